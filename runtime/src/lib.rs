@@ -1,0 +1,9 @@
+//! What a running ESQL program works on: values, exceptions, code pages and the message tree.
+//!
+//! This crate knows nothing of ESQL's syntax or bytecode.
+
+pub mod exception;
+pub mod value;
+
+pub use exception::{Exception, ExceptionKind, Result};
+pub use value::{Bytes, Decimal, Interval, Text, Type, Value};

@@ -1,0 +1,7 @@
+//! DECIMAL.
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decimal {
+    coefficient: i64,
+    scale: i32,
+}

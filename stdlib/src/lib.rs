@@ -1,0 +1,1 @@
+//! Operators, casts and built-in functions.
