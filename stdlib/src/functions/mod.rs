@@ -1,0 +1,8 @@
+//! The built-in functions, one family to a file.
+
+use crate::builtin::Family;
+
+/// In the order of the reference.
+pub const FAMILIES: &[Family] = &[
+    // Family { title: "Numbers", builtins: numeric::BUILTINS },
+];
