@@ -128,6 +128,17 @@ impl Exception {
         Self::new(ExceptionKind::Parser, number, text)
     }
 
+    #[cold]
+    pub fn division_by_zero(dividend: impl fmt::Display) -> Box<Self> {
+        Self::recoverable(2450, format!("cannot divide {dividend} by zero")).with_state("S22012")
+    }
+
+    /// `what` is the number or the calculation that the type cannot hold.
+    #[cold]
+    pub fn overflow(what: impl fmt::Display, type_name: &str) -> Box<Self> {
+        Self::recoverable(2451, format!("{what} is out of range for {type_name}")).with_state("S22003")
+    }
+
     /// Sets the SQLSTATE that handlers match, such as `S22012`.
     pub fn with_state(mut self: Box<Self>, state: &str) -> Box<Self> {
         self.sql.state = state.into();

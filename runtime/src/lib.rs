@@ -3,7 +3,9 @@
 //! This crate knows nothing of ESQL's syntax or bytecode.
 
 pub mod exception;
+pub mod field_type;
+pub mod options;
 pub mod value;
 
 pub use exception::{Exception, ExceptionKind, Result};
-pub use value::{Bytes, Decimal, Interval, Text, Type, Value};
+pub use value::{Bytes, Decimal, Interval, Rounding, Text, Type, Value};

@@ -10,7 +10,7 @@ use std::fmt;
 use chrono::{NaiveDate, NaiveDateTime, NaiveTime};
 
 pub use bytes::Bytes;
-pub use decimal::Decimal;
+pub use decimal::{Decimal, DecimalKey, Rounding};
 pub use interval::{Interval, IntervalField, Qualifier};
 pub use text::Text;
 
