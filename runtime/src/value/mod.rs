@@ -3,6 +3,7 @@
 mod bytes;
 mod decimal;
 mod interval;
+pub mod literal;
 mod text;
 
 use std::fmt;
