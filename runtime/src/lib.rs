@@ -3,9 +3,14 @@
 //! This crate knows nothing of ESQL's syntax or bytecode.
 
 pub mod codepage;
+pub mod domain;
 pub mod exception;
 pub mod field_type;
+pub mod message;
+pub mod names;
 pub mod options;
+pub mod source;
+pub mod tree;
 pub mod value;
 
 pub use codepage::CodePage;

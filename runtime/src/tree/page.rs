@@ -1,0 +1,239 @@
+//! Pages: runs of siblings that are out of memory, but counted.
+//!
+//! A page's value starts with a tally of the names and types of its siblings, so a search passes over it without
+//! opening it. Unchanged parsed siblings are folded to their place in the bit stream, and any others are packed.
+
+use super::{Filter, Node, NodeId, Reach, Tree, flag};
+use crate::names::{Atom, Name};
+use crate::{Bytes, Exception, Result, Value};
+
+/// A shorter run is not worth a page.
+pub(super) const MIN_RUN: usize = 16;
+/// A run with more names than this, such as the keys of a cache, stays in memory.
+const MAX_LABELS: usize = 24;
+const PAGE_BYTES: u64 = 64 << 10;
+const PAGE_SIBLINGS: u32 = 512;
+const LABEL_BYTES: usize = 16;
+
+/// The siblings that a page is being made of.
+#[derive(Default)]
+pub(super) struct Tally {
+    labels: Vec<(Name, u32, u32)>,
+    pub siblings: u32,
+}
+
+impl Tally {
+    /// Counts a sibling, unless that would take one label too many.
+    #[inline]
+    pub fn add(&mut self, node: &Node) -> bool {
+        match self.labels.iter().position(|&(name, kind, _)| (name, kind) == (node.name, node.kind)) {
+            Some(known) => self.labels[known].2 += 1,
+            None if self.labels.len() == MAX_LABELS => return false,
+            None => self.labels.push((node.name, node.kind, 1)),
+        }
+        self.siblings += 1;
+        true
+    }
+
+    /// The value of a page: this tally, and then `packed`.
+    pub fn before(&self, packed: &[u8]) -> Value {
+        let mut bytes = Vec::with_capacity(1 + LABEL_BYTES * self.labels.len() + packed.len());
+        bytes.push(self.labels.len() as u8);
+        for &(name, kind, count) in &self.labels {
+            bytes.extend([name.namespace.0, name.local.0, kind, count].map(u32::to_le_bytes).as_flattened());
+        }
+        bytes.extend_from_slice(packed);
+        bytes.into()
+    }
+}
+
+impl Node {
+    /// The bytes of a page, and where its tally ends.
+    #[inline]
+    pub(super) fn page_bytes(&self) -> (&Bytes, usize) {
+        let Value::Blob(bytes) = &self.value else { unreachable!("a page's value is its bytes") };
+        (bytes, 1 + LABEL_BYTES * usize::from(bytes[0]))
+    }
+
+    /// Gives the name, type and count of each kind of field that this field or page stands for.
+    #[inline]
+    pub(super) fn labels(&self, mut each: impl FnMut(Name, u32, u64)) {
+        if !self.is(flag::PAGE) {
+            return each(self.name, self.kind, 1);
+        }
+        let (bytes, end) = self.page_bytes();
+        for label in bytes[1..end].as_chunks::<4>().0.as_chunks::<4>().0 {
+            let [namespace, local, kind, count] = label.map(u32::from_le_bytes);
+            each(Name { namespace: Atom(namespace), local: Atom(local) }, kind, count.into());
+        }
+    }
+
+    /// How many matches this field or page stands for.
+    #[inline]
+    pub(super) fn matches_in(&self, filter: &Filter) -> u64 {
+        let mut matches = 0;
+        self.labels(|name, kind, count| matches += count * u64::from(filter.accepts(name, kind)));
+        matches
+    }
+
+    fn can_be_reparsed(&self) -> bool {
+        self.is_all(flag::PRISTINE | flag::SPANNED)
+    }
+
+    /// Whether parsing on from `first`, the start of an unbroken run, comes to this field within one page.
+    fn shares_page_with(&self, first: &Node) -> bool {
+        // Pages grow with the bit stream, so that their number hardly does.
+        let limit = PAGE_BYTES.max(first.start / 2048);
+        self.can_be_reparsed()
+            && !self.is(flag::SEAM)
+            && self.origin == first.origin
+            && self.start < first.start + limit
+    }
+}
+
+impl Tree {
+    /// Folds what it can of `run`: consecutive siblings, none counted, that nothing refers to or into.
+    pub(super) fn fold(&mut self, mut run: &[NodeId]) {
+        while !run.is_empty() {
+            let folded = self.fold_to_source(run).or_else(|| self.fold_to_packed(run));
+            run = &run[folded.unwrap_or(MIN_RUN.min(run.len()))..];
+        }
+    }
+
+    fn fold_to_source(&mut self, run: &[NodeId]) -> Option<usize> {
+        let first = &self.nodes[run[0]];
+        let mut tally = Tally::default();
+        if !(first.can_be_reparsed() && tally.add(first)) {
+            return None;
+        }
+        let stop =
+            run[1..].iter().map(|&id| &self.nodes[id]).find(|node| !(node.shares_page_with(first) && tally.add(node)));
+        // A few large siblings are worth a page too.
+        let is_large = stop.unwrap_or(&self.nodes[run[run.len() - 1]]).start >= first.start + PAGE_BYTES / 4;
+        let count = tally.siblings as usize;
+        if count < MIN_RUN.min(run.len()) && !is_large {
+            return None;
+        }
+        let Node { origin, start, hint, domain, flags, .. } = *first;
+        let (flags, kind, value) = (flag::PAGE | flags & flag::SEAM, tally.siblings, tally.before(&[]));
+        let page = self.nodes.add(Node { origin, start, hint, domain, flags, kind, value, ..Node::default() });
+        self.replace_run(&run[..count], page);
+        Some(count)
+    }
+
+    fn fold_to_packed(&mut self, run: &[NodeId]) -> Option<usize> {
+        let mut names = Tally::default();
+        let alike = run.iter().take(PAGE_SIBLINGS as usize).take_while(|&&id| names.add(&self.nodes[id])).count();
+        if alike < run.len() && alike < 4 * MAX_LABELS {
+            return None;
+        }
+        let (page, count) = self.pack(&run[..alike], PAGE_BYTES as usize)?;
+        self.replace_run(&run[..count], page);
+        Some(count)
+    }
+
+    pub(super) fn replace_run(&mut self, run: &[NodeId], page: NodeId) {
+        let (Node { parent, previous, .. }, next) = (&self.nodes[run[0]], self.nodes[run[run.len() - 1]].next);
+        let (parent, previous) = (*parent, *previous);
+        self.nodes[page].parent = parent;
+        self.nodes.bridge(parent, previous, page);
+        self.nodes.bridge(parent, page, next);
+        for &node in run {
+            self.free(node);
+        }
+    }
+
+    /// Reads up to a page of `gap` without building what is under each sibling, and stops early at the `n`th match.
+    /// Gives what now stands where the gap began.
+    pub(super) fn pass_page(&mut self, gap: NodeId, filter: &Filter, mut n: u64) -> Result<NodeId> {
+        let Node { parent, previous, .. } = self.nodes[gap];
+        let mut passed: Vec<NodeId> = Vec::new();
+        loop {
+            let (sibling, stays) = match self.read(gap, Reach::Passing) {
+                Ok(read) => read,
+                Err(fault) if passed.is_empty() => return Err(fault),
+                // The search may not need to go this far.
+                Err(_) => break,
+            };
+            if !stays {
+                break;
+            }
+            let node = &self.nodes[sibling];
+            n -= u64::from(filter.matches(node));
+            let is_full = passed.first().is_some_and(|&first| !node.shares_page_with(&self.nodes[first]));
+            if n == 0 || !node.domain.may_fold(node.kind) || self.settle(gap).is_err() {
+                break;
+            }
+            passed.push(sibling);
+            if is_full || passed.len() >= 16 * PAGE_SIBLINGS as usize {
+                break;
+            }
+        }
+        if self.collects() && passed.len() > 1 {
+            // The last is the one that did not fit; alone, it would be a page of its own.
+            self.fold(&passed[..passed.len() - 1]);
+        }
+        Ok(previous.get().map_or(self.nodes[parent].first, |previous| self.nodes[previous].next))
+    }
+
+    /// Replaces `page` by its siblings, and gives the first and the last.
+    pub(super) fn unfold(&mut self, page: NodeId) -> Result<(NodeId, NodeId)> {
+        let Node { parent, previous, next, domain, flags, .. } = self.nodes[page];
+        let before = self.nodes.live;
+        let holder = self.new_loose(Name::NONE, 0, domain);
+        if self.nodes[page].origin == Default::default() {
+            self.unpack(page, holder, self.nodes[parent].flags & flag::UNCHANGED);
+        } else if let Err(fault) = self.reparse(page, holder) {
+            self.free(holder);
+            return Err(fault);
+        }
+        let (first, last) = (self.nodes[holder].first, self.nodes[holder].last);
+        let mut at = first;
+        while let Some(sibling) = at.get() {
+            self.nodes[sibling].parent = parent;
+            at = self.nodes[sibling].next;
+        }
+        self.nodes[first].flags |= flags & flag::SEAM;
+        self.nodes.bridge(parent, previous, first);
+        self.nodes.bridge(parent, last, next);
+        if flags & flag::COUNTED != 0 {
+            self.count_unfolded(page, first, last);
+        }
+        self.nodes[holder].first = NodeId::NONE;
+        self.free(holder);
+        self.free(page);
+        self.note_unfolded(self.nodes.live.saturating_sub(before));
+        Ok((first, last))
+    }
+
+    fn reparse(&mut self, page: NodeId, holder: NodeId) -> Result<()> {
+        let Node { domain, kind: siblings, .. } = self.nodes[page];
+        let gap = self.add_gap(holder, self.nodes[page].place().into(), domain, 0);
+        for left in (0..siblings).rev() {
+            if !self.read(gap, Reach::One)?.1 {
+                return match left {
+                    0 if self.may_have_children(holder) => Ok(()),
+                    _ => Err(Exception::parser(5285, "the message ends sooner than when it was first read")),
+                };
+            }
+        }
+        self.nodes.bridge(holder, self.nodes[gap].previous, NodeId::NONE);
+        self.free(gap);
+        Ok(())
+    }
+
+    /// Adds to `parent` a gap that stands for the same fields as `gap`.
+    pub(super) fn clone_gap(&mut self, gap: NodeId, parent: NodeId) -> NodeId {
+        let node = &self.nodes[gap];
+        let Node { name, kind, origin, domain, hint, start, end, first, .. } = *node;
+        let (flags, value) = (node.flags & (flag::GAP | flag::PENDING) | flag::SEAM, node.value.clone());
+        let clone = Node { name, kind, flags, origin, domain, hint, start, end, value, ..Node::default() };
+        let clone = self.nodes.append(parent, clone);
+        let mut held = first;
+        while held != NodeId::NONE {
+            self.clone_gap(held, clone);
+            held = self.nodes[held].next;
+        }
+        clone
+    }
+}

@@ -1,0 +1,380 @@
+//! Parsing on demand: unread gaps, and what a domain's [`Reader`] is given to fill them.
+//!
+//! An unread gap runs from a place in a bit stream to the end of the field that was being parsed there. It holds
+//! all that is needed to go on, so it can be copied, and survives any edit of its siblings.
+
+use std::sync::Arc;
+
+use super::{Filter, Node, NodeId, Tree, flag};
+use crate::domain::{BitStream, DomainId};
+use crate::names::Name;
+use crate::{Result, Value};
+
+/// A search that has read this often without a match stops building what it passes.
+const READS_BEFORE_PASSING: u32 = 4;
+
+/// A bit stream with the context in which a part of it is parsed, such as the namespaces in scope.
+pub trait Reader: Send + Sync {
+    /// The bytes as they arrived.
+    fn bit_stream(&self) -> &BitStream;
+
+    /// Adds the siblings at `from` to `builder`, and tells where their list goes on.
+    ///
+    /// Every field added has its final name, type and value, though its children may be left unread. A fault is
+    /// returned only if it prevents adding the first sibling; a later one ends the reading, and is met again by
+    /// whoever goes on from there.
+    fn read(&self, builder: &mut Builder, from: Place, reach: Reach) -> Result<Rest>;
+
+    /// Checks, without building it, the field that starts at `at`, and gives the offset after it.
+    fn skip_field(&self, tree: &mut Tree, at: Place) -> Result<u64>;
+
+    /// Checks, without building them, the siblings from `from` on, and gives the offset after their parent.
+    fn skip_rest(&self, tree: &mut Tree, from: Place) -> Result<u64>;
+
+    /// Begins a copy of the parsed field at `span`, which has children: adds those that its start holds (such as
+    /// attributes) to `builder`, and gives the rest, if any is left.
+    fn reopen(&self, builder: &mut Builder, span: Span) -> Result<Option<Unread>>;
+}
+
+/// A reader in one tree's table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct OriginId(u32);
+
+/// A place between two siblings in a bit stream. `state` and `hint` are the reader's own.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Place {
+    pub origin: OriginId,
+    pub offset: u64,
+    /// 0 when a page is parsed again, which never goes as far as the end of its list.
+    pub state: u32,
+    pub hint: u8,
+}
+
+/// Where a field was parsed from. It is parsed again from `Place { origin, offset: start, state: 0, hint }`.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub origin: OriginId,
+    pub start: u64,
+    /// 0 until it is known.
+    pub end: u64,
+    pub hint: u8,
+}
+
+/// The content of an unread gap.
+#[derive(Clone, Copy, Debug)]
+pub struct Unread {
+    pub place: Place,
+    /// `place` is the start of the last sibling added, whose end is not known; the gap begins after that sibling.
+    pub after_open_field: bool,
+    /// Not 0 if the reader vouches that the bytes from `place` up to here are what its writer would write.
+    pub verbatim_end: u64,
+}
+
+impl From<Place> for Unread {
+    #[inline]
+    fn from(place: Place) -> Self {
+        Self { place, after_open_field: false, verbatim_end: 0 }
+    }
+}
+
+/// How much a reader is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// One sibling or more, with as much under them as is cheap.
+    Ahead,
+    /// Exactly one sibling, with as much under it as is cheap.
+    One,
+    /// Exactly one sibling, with as little under it as can be: it is being passed over.
+    Passing,
+}
+
+/// What follows the siblings that a reader has added.
+#[derive(Clone, Copy, Debug)]
+pub enum Rest {
+    Unread(Unread),
+    /// The list has ended, and its parent ends at this offset.
+    End(u64),
+}
+
+/// Adds parsed fields under a current parent.
+pub struct Builder<'t> {
+    /// For names and caches. The list being read must not be navigated meanwhile.
+    pub tree: &'t mut Tree,
+    parent: NodeId,
+    domain: DomainId,
+}
+
+impl Builder<'_> {
+    /// Adds a field that cannot be parsed again by itself, such as an attribute.
+    #[inline(always)]
+    pub fn add(&mut self, name: Name, kind: u32, value: Value) -> NodeId {
+        let node = Node { name, kind, value, flags: flag::PRISTINE, domain: self.domain, ..Node::default() };
+        self.tree.nodes.append(self.parent, node)
+    }
+
+    #[inline(always)]
+    pub fn add_spanned(&mut self, name: Name, kind: u32, value: Value, span: Span) -> NodeId {
+        let Span { origin, start, end, hint } = span;
+        let (flags, domain) = (flag::PRISTINE | flag::SPANNED, self.domain);
+        let node = Node { name, kind, value, flags, domain, origin, start, end, hint, ..Node::default() };
+        self.tree.nodes.append(self.parent, node)
+    }
+
+    #[inline(always)]
+    pub fn mark_parsed_empty(&mut self, node: NodeId) {
+        self.tree.nodes[node].flags |= flag::PARSED_EMPTY;
+    }
+
+    #[inline(always)]
+    pub fn mark_text_in_children(&mut self, node: NodeId) {
+        self.tree.nodes[node].flags |= flag::TEXT_IN_CHILDREN;
+    }
+
+    /// Makes a field just added the current parent.
+    #[inline(always)]
+    pub fn enter(&mut self, node: NodeId) {
+        self.parent = node;
+    }
+
+    /// Ends the current parent at offset `end`, with what the reader has learnt of it in `hint`.
+    #[inline(always)]
+    pub fn leave(&mut self, end: u64, hint: u8) {
+        let node = &mut self.tree.nodes[self.parent];
+        (node.end, node.hint) = (end, hint);
+        self.parent = node.parent;
+    }
+
+    /// Leaves the current parent with the rest of its children unread.
+    #[inline]
+    pub fn leave_unread(&mut self, rest: Unread) {
+        self.tree.add_gap(self.parent, rest, self.domain, flag::OWN);
+        self.parent = self.tree.nodes[self.parent].parent;
+    }
+
+    /// The current parent.
+    #[inline]
+    pub fn parent(&self) -> NodeId {
+        self.parent
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Origins {
+    readers: Vec<Option<Arc<dyn Reader>>>,
+    free: Vec<OriginId>,
+}
+
+impl Origins {
+    pub fn clear(&mut self) {
+        self.readers.clear();
+        self.free.clear();
+    }
+
+    /// Drops every reader that is not in `used`.
+    pub fn retain(&mut self, used: impl Iterator<Item = OriginId>) {
+        let mut kept = vec![false; self.readers.len() + 1];
+        used.for_each(|origin| kept[origin.0 as usize] = true);
+        for (place, reader) in self.readers.iter_mut().enumerate() {
+            if !kept[place + 1] && reader.take().is_some() {
+                self.free.push(OriginId(place as u32 + 1));
+            }
+        }
+    }
+}
+
+impl Node {
+    #[inline]
+    pub(super) fn place(&self) -> Place {
+        let state = if self.is(flag::UNREAD) { self.kind } else { 0 };
+        Place { origin: self.origin, offset: self.start, state, hint: self.hint }
+    }
+
+    #[inline]
+    pub(super) fn unread(&self) -> Unread {
+        Unread { place: self.place(), after_open_field: self.is(flag::PENDING), verbatim_end: self.end }
+    }
+
+    #[inline]
+    fn set_unread(&mut self, Unread { place, after_open_field, verbatim_end }: Unread) {
+        (self.origin, self.start, self.kind, self.hint) = (place.origin, place.offset, place.state, place.hint);
+        self.end = verbatim_end;
+        self.flags = self.flags & !(flag::PENDING | flag::SEAM) | if after_open_field { flag::PENDING } else { 0 };
+    }
+}
+
+impl Tree {
+    /// Registers a reader. It is dropped once no field was parsed by it.
+    pub fn add_origin(&mut self, reader: Arc<dyn Reader>) -> OriginId {
+        self.add_weight(2 * size_of::<Node>());
+        let Origins { readers, free } = &mut self.origins;
+        match free.pop() {
+            Some(origin) => {
+                readers[origin.0 as usize - 1] = Some(reader);
+                origin
+            }
+            None => {
+                readers.push(Some(reader));
+                OriginId(readers.len() as u32)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn reader(&self, origin: OriginId) -> &Arc<dyn Reader> {
+        self.origins.readers[origin.0 as usize - 1].as_ref().expect("an origin lives as long as its fields")
+    }
+
+    /// Makes the childless `body` the root of what `reader` parses, from offset 0 in state 0. Reads nothing.
+    pub fn set_body(&mut self, body: NodeId, reader: Arc<dyn Reader>) {
+        self.add_weight(reader.bit_stream().source.weight());
+        let origin = self.add_origin(reader);
+        self.share_body(body, origin);
+    }
+
+    pub(super) fn share_body(&mut self, body: NodeId, origin: OriginId) {
+        self.touch(body);
+        self.add_gap(body, Place { origin, ..Place::default() }.into(), self.domain(body), 0);
+        let node = &mut self.nodes[body];
+        node.origin = origin;
+        node.flags = node.flags & !flag::SPANNED | flag::PRISTINE | flag::WHOLE;
+    }
+
+    /// The bytes that a body was parsed from, if nothing in it has changed.
+    #[inline]
+    pub fn unchanged_bit_stream(&self, body: NodeId) -> Option<&BitStream> {
+        let node = &self.nodes[body];
+        node.is_all(flag::PRISTINE | flag::WHOLE).then(|| self.reader(node.origin).bit_stream())
+    }
+
+    /// Throws the first fault in the unread parts of a subtree, without building them.
+    pub fn check_unread(&mut self, top: NodeId) -> Result<()> {
+        let mut pending = vec![top];
+        while let Some(node) = pending.pop() {
+            if self.nodes[node].is(flag::UNREAD) {
+                let from = self.settle(node)?;
+                self.skip(from, Reader::skip_rest)?;
+            } else {
+                let known = pending.len();
+                pending.extend(self.nodes.from(self.nodes[node].first));
+                pending[known..].reverse();
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn add_gap(&mut self, parent: NodeId, unread: Unread, domain: DomainId, flags: u32) -> NodeId {
+        let mut gap = Node { flags: flag::UNREAD | flags, domain, ..Node::default() };
+        gap.set_unread(unread);
+        self.nodes.append(parent, gap)
+    }
+
+    /// Gives `target`, which has no children, those of the unchanged `source`, by sharing their bytes.
+    pub(super) fn share_children(&mut self, target: NodeId, source: NodeId) -> Result<()> {
+        let Node { origin, start, end, hint, domain, .. } = self.nodes[source];
+        let reader = self.reader(origin).clone();
+        let builder = &mut Builder { tree: self, parent: target, domain };
+        if let Some(rest) = reader.reopen(builder, Span { origin, start, end, hint })? {
+            self.add_gap(target, rest, domain, 0);
+        }
+        Ok(())
+    }
+
+    /// Reads on in `gap`, and gives what now stands where it began.
+    #[inline]
+    pub(super) fn read_ahead(&mut self, gap: NodeId) -> Result<NodeId> {
+        self.read(gap, Reach::Ahead).map(|(first, _)| first)
+    }
+
+    /// As `read_ahead`, on the way to the `n`th match. `reads` counts the calls of one search.
+    pub(super) fn read_towards(&mut self, gap: NodeId, filter: &Filter, n: u64, reads: &mut u32) -> Result<NodeId> {
+        *reads = reads.saturating_add(1);
+        if *reads > READS_BEFORE_PASSING { self.pass_page(gap, filter, n) } else { self.read_ahead(gap) }
+    }
+
+    /// Gives what now stands where `gap` began, and whether the gap is still there.
+    pub(super) fn read(&mut self, gap: NodeId, reach: Reach) -> Result<(NodeId, bool)> {
+        let from = self.settle(gap)?;
+        let Node { parent, previous, next, domain, flags, .. } = self.nodes[gap];
+        let reader = self.reader(from.origin).clone();
+
+        // The reader appends, so the list is cut at the gap meanwhile.
+        let last = self.nodes[parent].last;
+        self.nodes.bridge(parent, previous, NodeId::NONE);
+        let rest = reader.read(&mut Builder { tree: self, parent, domain }, from, reach);
+        let added = self.nodes[parent].last;
+        self.nodes.bridge(parent, added, gap);
+        self.nodes[parent].last = last;
+
+        let (reached, stays) = match rest? {
+            Rest::Unread(rest) => {
+                self.nodes[gap].set_unread(rest);
+                (self.furthest_offset(added).max(rest.place.offset), true)
+            }
+            Rest::End(end) => {
+                if flags & flag::OWN != 0 {
+                    self.nodes[parent].end = end;
+                }
+                self.nodes.bridge(parent, added, next);
+                self.free(gap);
+                (end, false)
+            }
+        };
+        self.stats.bytes_parsed += reached.saturating_sub(from.offset);
+        let first = previous.get().map_or(self.nodes[parent].first, |previous| self.nodes[previous].next);
+        if let Some(first) = first.get() {
+            self.nodes[first].flags |= flags & flag::SEAM;
+        }
+        Ok((first, stays))
+    }
+
+    /// Where reading stopped under a field that is still open.
+    fn furthest_offset(&self, mut node: NodeId) -> u64 {
+        let mut offset = 0;
+        while self.nodes[node].is(flag::SPANNED)
+            && self.nodes[node].end == 0
+            && let gap = &self.nodes[self.nodes[node].last]
+            && gap.is(flag::UNREAD)
+        {
+            (offset, node) = (gap.start, gap.previous);
+        }
+        offset
+    }
+
+    /// Where `gap` begins, which may take finding the end of the field before it.
+    #[inline]
+    pub(super) fn settle(&mut self, gap: NodeId) -> Result<Place> {
+        let node = &self.nodes[gap];
+        if node.is(flag::PENDING) {
+            let (place, before) = (node.place(), &self.nodes[node.previous]);
+            let end = if before.is(flag::SPANNED) && (before.origin, before.start) == (place.origin, place.offset) {
+                self.end_of(node.previous)?
+            } else {
+                self.skip(place, Reader::skip_field)?
+            };
+            let node = &mut self.nodes[gap];
+            node.start = end;
+            node.flags &= !flag::PENDING;
+        }
+        Ok(self.nodes[gap].place())
+    }
+
+    fn end_of(&mut self, field: NodeId) -> Result<u64> {
+        let node = &self.nodes[field];
+        if node.end == 0 {
+            self.nodes[field].end = if self.nodes[node.last].is_all(flag::UNREAD | flag::OWN) {
+                let from = self.settle(node.last)?;
+                self.skip(from, Reader::skip_rest)?
+            } else {
+                self.skip(node.place(), Reader::skip_field)?
+            };
+        }
+        Ok(self.nodes[field].end)
+    }
+
+    fn skip(&mut self, from: Place, how: fn(&(dyn Reader + 'static), &mut Tree, Place) -> Result<u64>) -> Result<u64> {
+        let end = how(&*self.reader(from.origin).clone(), self, from)?;
+        self.stats.bytes_parsed += end.saturating_sub(from.offset);
+        Ok(end)
+    }
+}

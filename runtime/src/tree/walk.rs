@@ -1,0 +1,126 @@
+//! Reading a list of children once, in constant memory, for writers and copies.
+//!
+//! A gap is not opened in place. Its fields are built apart and freed as they are passed, so the tree is no larger
+//! after a walk than before.
+
+use super::{Filter, NodeId, Tree, Unread, flag};
+use crate::Result;
+use crate::names::Name;
+
+/// A child that it gives is good until the next is asked for, and can itself be walked once.
+pub struct Walk {
+    /// The next child of the list itself.
+    at: NodeId,
+    /// The parent of the fields being used up, and whether the walk made it.
+    scratch: NodeId,
+    owns_scratch: bool,
+    /// The field last given from `scratch`.
+    given: NodeId,
+}
+
+pub enum Met {
+    Field(NodeId),
+    /// Unparsed siblings. The walk goes on into them, unless `pass_unread` says that they have been dealt with.
+    Unread(Unread),
+}
+
+impl Tree {
+    #[inline]
+    pub fn walk(&self, parent: NodeId) -> Walk {
+        if self.nodes[parent].is(flag::SCRATCH) {
+            return Walk { at: NodeId::NONE, scratch: parent, owns_scratch: false, given: NodeId::NONE };
+        }
+        self.walk_keeping(parent)
+    }
+
+    /// A walk that leaves the children of `parent` even where it came from another walk.
+    #[inline]
+    pub(super) fn walk_keeping(&self, parent: NodeId) -> Walk {
+        Walk { at: self.nodes[parent].first, scratch: NodeId::NONE, owns_scratch: false, given: NodeId::NONE }
+    }
+}
+
+impl Walk {
+    #[inline]
+    pub fn next(&mut self, tree: &mut Tree) -> Result<Option<NodeId>> {
+        loop {
+            match self.meet(tree)? {
+                Some(Met::Field(child)) => return Ok(Some(child)),
+                Some(Met::Unread(_)) => {}
+                None => return Ok(None),
+            }
+        }
+    }
+
+    /// As `next`, but first offers each unread gap, which a writer may be able to write from its bytes.
+    #[inline]
+    pub fn meet(&mut self, tree: &mut Tree) -> Result<Option<Met>> {
+        if self.scratch == NodeId::NONE {
+            let Some(child) = self.at.get() else { return Ok(None) };
+            let node = &tree.nodes[child];
+            if !node.is(flag::GAP) {
+                self.at = node.next;
+                return Ok(Some(Met::Field(child)));
+            }
+        }
+        self.meet_in_gap(tree)
+    }
+
+    /// Goes on after the unread siblings just met.
+    pub fn pass_unread(&mut self, tree: &mut Tree) {
+        if self.scratch == NodeId::NONE {
+            self.at = tree.nodes[self.at].next;
+        } else {
+            tree.delete(tree.nodes[self.scratch].first);
+        }
+        self.given = NodeId::NONE;
+    }
+
+    fn meet_in_gap(&mut self, tree: &mut Tree) -> Result<Option<Met>> {
+        // While a gap is on offer, `given` is that gap.
+        if self.scratch == NodeId::NONE {
+            let gap = self.at;
+            if tree.nodes[gap].is(flag::UNREAD) && self.given != gap {
+                return self.offer(tree, gap);
+            }
+            (self.scratch, self.owns_scratch) = (tree.new_loose(Name::NONE, 0, tree.domain(gap)), true);
+            self.given = tree.clone_gap(gap, self.scratch);
+            self.at = tree.nodes[gap].next;
+        }
+        let given = std::mem::take(&mut self.given);
+        if given != NodeId::NONE && !tree.nodes[given].is(flag::GAP) {
+            // The gap after a field may need that field to find where it begins.
+            let next = tree.nodes[given].next;
+            if tree.nodes[next].is(flag::UNREAD) {
+                tree.settle(next)?;
+            }
+            tree.delete(given);
+        }
+        let first = tree.nodes[self.scratch].first;
+        if given == NodeId::NONE && tree.nodes[first].is(flag::UNREAD) || given != first && tree.is_verbatim(first) {
+            return self.offer(tree, first);
+        }
+        if let Some(child) = tree.forward(first, &Filter::ANY)? {
+            tree.nodes[child].flags |= flag::SCRATCH;
+            self.given = child;
+            return Ok(Some(Met::Field(child)));
+        }
+        let scratch = std::mem::take(&mut self.scratch);
+        if self.owns_scratch {
+            tree.free(scratch);
+        }
+        self.meet(tree)
+    }
+
+    fn offer(&mut self, tree: &mut Tree, gap: NodeId) -> Result<Option<Met>> {
+        tree.settle(gap)?;
+        self.given = gap;
+        Ok(Some(Met::Unread(tree.nodes[gap].unread())))
+    }
+}
+
+impl Tree {
+    fn is_verbatim(&self, node: NodeId) -> bool {
+        self.nodes[node].is(flag::UNREAD) && self.nodes[node].end != 0
+    }
+}
