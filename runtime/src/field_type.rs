@@ -15,6 +15,8 @@ pub const JSON_ARRAY: u32 = 0x0100_1000;
 /// The XMLNSC domain.
 pub mod xmlnsc {
     pub const FOLDER: u32 = super::NAME;
+    /// In a path, a folder or a field. IBM publishes no value.
+    pub const ELEMENT: u32 = 0x0100_0004;
     pub const DOCUMENT_TYPE: u32 = 0x0100_0300;
     pub const XML_DECLARATION: u32 = 0x0100_0400;
 

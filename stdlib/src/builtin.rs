@@ -181,7 +181,7 @@ macro_rules! arguments {
 
 arguments! {
     i64, "an INTEGER", Value::Integer(n) => *n;
-    f64, "a number", Value::Float(x) => *x, Value::Integer(n) => *n as f64;
+    f64, "a number", Value::Float(x) => *x, Value::Integer(n) => *n as f64, Value::Decimal(d) => d.to_f64();
     &'a Text, "CHARACTER", Value::Character(text) => text;
     &'a str, "CHARACTER", Value::Character(text) => text.as_str();
     &'a Bytes, "a BLOB", Value::Blob(bytes) => bytes;

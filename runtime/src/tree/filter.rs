@@ -41,9 +41,10 @@ impl Filter {
         let alike = match kind {
             field_type::NAME_VALUE | field_type::VALUE => FORMAT_BITS | 0x3,
             0x0300_0100 | 0x0300_0102 => FORMAT_BITS | 0x1,
+            field_type::xmlnsc::ELEMENT => field_type::VALUE | FORMAT_BITS | 0x7,
             _ => 0,
         };
-        Self { kind, kind_mask: !alike, ..self }
+        Self { kind: kind & !alike, kind_mask: !alike, ..self }
     }
 
     #[inline(always)]
