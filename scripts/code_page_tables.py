@@ -46,7 +46,9 @@ def escaped(character: str) -> str:
     if character.isascii() and not "!" <= character <= "~":
         return f"\\x{ord(character):02x}"
     # Hebrew and Arabic letters would turn the line around in an editor.
-    visible = character.isprintable() and not "\u0300" <= character <= "\u036f" and not "\u0590" <= character <= "\u0fff"
+    visible = (
+        character.isprintable() and not "\u0300" <= character <= "\u036f" and not "\u0590" <= character <= "\u0fff"
+    )
     return character if visible else f"\\u{{{ord(character):x}}}"
 
 
