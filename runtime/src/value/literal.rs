@@ -54,7 +54,7 @@ pub fn write_bare(out: &mut Vec<u8>, value: &Value) {
         Value::Boolean(truth) => out.extend_from_slice(if *truth { b"TRUE" } else { b"FALSE" }),
         Value::Integer(number) => write_integer(out, *number),
         Value::Float(number) => write_float(out, *number),
-        Value::Decimal(number) => write_shown(out, format_args!("{number:?}")),
+        Value::Decimal(number) => number.write(out),
         Value::Character(text) => out.extend_from_slice(text.as_bytes()),
         Value::Blob(bytes) => write_hex(out, bytes),
         Value::Bit(bits) => out.extend(bits.iter().map(|bit| b'0' + bit)),
