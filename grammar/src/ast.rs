@@ -281,7 +281,7 @@ pub struct Declare {
     pub names: Vec<Ident>,
     pub storage: Storage,
     pub declared: DeclaredType,
-    /// For `REFERENCE TO x` this is always an [`ExprKind::Path`].
+    /// For `REFERENCE TO x` this is an [`ExprKind::Path`], or else a call of CONTEXTREFERENCE.
     pub initial: Option<Expr>,
 }
 

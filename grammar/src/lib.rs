@@ -1,53 +1,32 @@
 //! The syntax of ESQL: tokens, the syntax tree and syntax errors.
+//!
+//! `lexer` cuts the text into tokens, `context` tells keywords from names, `blocks` matches each END, and the
+//! lalrpop grammar builds the tree through `build`. Only if that fails does `diagnose` look for every error.
 
 pub mod ast;
+mod blocks;
+mod build;
+mod context;
+mod diagnose;
+mod error;
+mod highlight;
+mod lexer;
+mod parse;
+mod token;
 mod visit;
 
 pub use ast::Span;
+pub use error::SyntaxError;
+pub use highlight::{TokenClass, highlight};
+pub use parse::{Parsed, parse_expression, parse_file, parse_interactive, parse_statements};
+pub use token::KEYWORDS;
 pub use visit::Part;
 
 /// The largest source text, in bytes.
-pub const MAX_SOURCE_BYTES: usize = 32 << 20;
+pub const MAX_SOURCE_BYTES: usize = 16 << 20;
 /// How deeply blocks may nest, and how deeply brackets may.
 pub const MAX_NESTING: usize = 250;
 /// The depth of an expression's tree. Each operator of a chain such as `a || b || c` adds one.
 pub const MAX_EXPRESSION_DEPTH: u32 = 5000;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SyntaxError {
-    pub message: String,
-    pub span: Span,
-    /// A second place that explains the first, with its label.
-    pub related: Option<(Span, String)>,
-    pub help: Option<String>,
-    /// More text at the end could mend it, so a REPL should read another line.
-    pub incomplete: bool,
-}
-
-/// A tree, or at least one error, in the order of the text.
-pub type Parsed<T> = Result<T, Vec<SyntaxError>>;
-
-/// Parses an `.esql` file.
-pub fn parse_file(_source: &str) -> Parsed<ast::File> {
-    unsupported()
-}
-
-/// Parses a list of statements, as EVAL runs them.
-pub fn parse_statements(_source: &str) -> Parsed<ast::Block> {
-    unsupported()
-}
-
-/// Parses one expression.
-pub fn parse_expression(_source: &str) -> Parsed<ast::Expr> {
-    unsupported()
-}
-
-/// Parses any mix of modules, routines and statements, as typed into a REPL.
-pub fn parse_interactive(_source: &str) -> Parsed<ast::File> {
-    unsupported()
-}
-
-fn unsupported<T>() -> Parsed<T> {
-    let message = "parsing is not supported yet".to_owned();
-    Err(vec![SyntaxError { message, span: Span::default(), related: None, help: None, incomplete: false }])
-}
+/// The most errors that are reported for one text. One more says that the rest are left out.
+pub const MAX_ERRORS: usize = 100;
