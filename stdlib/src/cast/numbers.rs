@@ -28,9 +28,19 @@ pub(crate) fn exact_number(value: &Value) -> Option<Decimal> {
     match value {
         Value::Integer(number) => Some((*number).into()),
         Value::Decimal(number) => Some(number.clone()),
-        Value::Float(number) => Some(Decimal::from_f64(*number)),
+        Value::Float(number) => Some(without_noise(*number)),
         _ => None,
     }
+}
+
+/// IBM keeps 15 digits of a FLOAT, so that `0.1e0 + 0.2e0` is the DECIMAL 0.3.
+fn without_noise(number: f64) -> Decimal {
+    let shortest = Decimal::from_f64(number);
+    if shortest.precision() <= Some(15) {
+        return shortest;
+    }
+    let rounded = format!("{number:.14e}").parse().ok().filter(|rounded: &f64| rounded.is_finite());
+    rounded.map_or(shortest, Decimal::from_f64)
 }
 
 /// `DECIMAL(precision, scale)`
