@@ -8,7 +8,21 @@ pub fn run(cells: &[&str]) -> String {
     use Type::*;
     let sources: Vec<_> = cells[0].split(" & ").map(value).collect();
     let (name, detail) = cells[1].split_once(' ').unwrap_or((cells[1], ""));
-    let types = [Boolean, Integer, Float, Decimal, Character, Blob, Bit, Date, Time, GmtTime, Timestamp, GmtTimestamp, Interval];
+    let types = [
+        Boolean,
+        Integer,
+        Float,
+        Decimal,
+        Character,
+        Blob,
+        Bit,
+        Date,
+        Time,
+        GmtTime,
+        Timestamp,
+        GmtTimestamp,
+        Interval,
+    ];
     let mut description = Cast::to(types.into_iter().find(|kind| kind.name() == name).unwrap());
     match detail.split_once(',') {
         Some((precision, scale)) => description.digits = Some((precision.parse().unwrap(), scale.parse().unwrap())),
@@ -17,8 +31,12 @@ pub fn run(cells: &[&str]) -> String {
     }
     let [ccsid, encoding, format, default] = ["CCSID ", "ENCODING ", "FORMAT ", "DEFAULT "]
         .map(|word| cells[2..].iter().find_map(|cell| cell.strip_prefix(word)).map(value));
-    let clauses =
-        Clauses { ccsid: ccsid.as_ref(), encoding: encoding.as_ref(), format: format.as_ref(), default: default.as_ref() };
+    let clauses = Clauses {
+        ccsid: ccsid.as_ref(),
+        encoding: encoding.as_ref(),
+        format: format.as_ref(),
+        default: default.as_ref(),
+    };
     let found = outcome(description.apply(&mut berlin(), &sources.iter().collect::<Vec<_>>(), &clauses));
     if let ([source], 2, "") = (&sources[..], cells.len(), detail) {
         assert_eq!(outcome(cast(&mut berlin(), source, description.target)), found, "the quick cast of {source:?}");

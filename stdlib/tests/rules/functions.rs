@@ -4,7 +4,8 @@ use esql_stdlib::{Context, Returns, lookup, position, substring_from};
 use crate::{berlin, check, outcome, value};
 
 fn call(context: &mut Context, cells: &[&str]) -> String {
-    let (builtin, arguments) = (lookup(cells[0]).unwrap(), cells[1..].iter().map(|cell| value(cell)).collect::<Vec<_>>());
+    let (builtin, arguments) =
+        (lookup(cells[0]).unwrap(), cells[1..].iter().map(|cell| value(cell)).collect::<Vec<_>>());
     let result = (builtin.call)(context, &arguments.iter().collect::<Vec<_>>());
     match (builtin.returns, result.as_ref().ok().and_then(Value::data_type)) {
         (Returns::Fixed(declared), Some(found)) => assert_eq!(found, declared),
