@@ -442,6 +442,7 @@ pub enum ExprKind {
     /// | --- | --- |
     /// | `SUBSTRING FROM`, `SUBSTRING BEFORE`, `SUBSTRING AFTER` | source, start or marker, \[length] |
     /// | `POSITION IN` | sought, source, \[from, \[repeat]] |
+    /// | `POSITION REPEAT` (REPEAT with no FROM) | sought, source, repeat |
     /// | `OVERLAY PLACING` | source, replacement, from, \[length] |
     /// | `TRIM LEADING`, `TRIM TRAILING`, `TRIM BOTH` | source, \[character] |
     /// | `ROUND MODE` | number, places, the mode as an upper-case string |

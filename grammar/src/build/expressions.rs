@@ -127,7 +127,7 @@ impl Builder<'_> {
         let (owner, first) = (name.text.to_ascii_uppercase(), self.text(clauses[0].word).to_ascii_uppercase());
         let mut forms = FORMS.iter().filter(|(form, ..)| form.split(' ').next() == Some(&owner)).peekable();
         let usual = forms.peek().map(|(_, _, words)| words[0]);
-        let Some(&(function, leading, words)) = forms.find(|(_, _, words)| words[0] == first) else {
+        let Some(&(mut function, leading, words)) = forms.find(|(_, _, words)| words[0] == first) else {
             let message = match usual {
                 Some(word) => format!("{owner} needs {word} here, not {first}"),
                 None => format!("{} has no {first} clause", name.text),
@@ -135,7 +135,7 @@ impl Builder<'_> {
             self.fail(clauses[0].word, message);
             return STAND_IN;
         };
-        let [Some(first_value), mut second, third] = self.clauses(&owner, words, clauses) else { return STAND_IN };
+        let [Some(first_value), second, third] = self.clauses(&owner, words, clauses) else { return STAND_IN };
         if function == "TRIM BOTH" && args.len() <= 1 {
             args.insert(0, first_value);
             return ExprKind::Special { function, args };
@@ -150,7 +150,8 @@ impl Builder<'_> {
             "ROUND MODE" => self.word_argument(&mut args[2], "a rounding mode", ROUNDING_MODES),
             "EXTRACT FROM" => self.word_argument(&mut args[0], "a field of a datetime", DATETIME_FIELDS),
             "OVERLAY PLACING" if second.is_none() => self.fail(name.span, "OVERLAY needs a FROM clause"),
-            "POSITION IN" if third.is_some() => second = second.or(Some(literal(Literal::Integer(1), name.span))),
+            // With no FROM, a negative count searches from the end, so no start can be filled in.
+            "POSITION IN" if second.is_none() && third.is_some() => function = "POSITION REPEAT",
             _ => {}
         }
         args.extend(second.into_iter().chain(third));
