@@ -23,12 +23,13 @@ pub fn overflow(left: &Value, operator: &str, right: &Value) -> Box<Exception> {
 
 #[cold]
 pub fn division_by_zero(dividend: &Value, divisor: &Value) -> Box<Exception> {
-    let text = format!("cannot divide {} by zero", shown(dividend));
-    let cause = Exception::recoverable(2450, text).with_state("S22012");
+    let cause = Exception::division_by_zero(shown(dividend));
     arithmetic(dividend, "/", divisor).caused_by(cause.with_inserts([calculation(dividend, "/", divisor)]))
 }
 
-fn arithmetic(left: &Value, operator: &str, right: &Value) -> Box<Exception> {
+/// What failed arithmetic throws, around its cause.
+#[cold]
+pub(crate) fn arithmetic(left: &Value, operator: &str, right: &Value) -> Box<Exception> {
     Exception::recoverable(2439, format!("cannot calculate {} {operator} {}", shown(left), shown(right)))
         .with_inserts([calculation(left, operator, right)])
 }

@@ -1,6 +1,6 @@
 //! Casts between the three kinds of number.
 
-use esql_runtime::{Decimal, Result, Rounding, Type, Value};
+use esql_runtime::{Decimal, Exception, Result, Rounding, Type, Value};
 
 use super::unsupported;
 use crate::errors;
@@ -20,7 +20,7 @@ pub(super) fn convert(source: &Value, target: Type) -> Result<Value> {
         _ if source.data_type() == Some(target) => Some(source.clone()),
         _ => return Err(unsupported(source, target)),
     };
-    converted.ok_or_else(|| errors::out_of_range(format!("{} is out of the range of {target}", errors::shown(source))))
+    converted.ok_or_else(|| Exception::overflow(errors::shown(source), target.name()))
 }
 
 /// Any number as a DECIMAL.
@@ -46,7 +46,7 @@ fn without_noise(number: f64) -> Decimal {
 /// `DECIMAL(precision, scale)`
 pub(super) fn fit(number: &Decimal, precision: u32, scale: i32) -> Result<Value> {
     let fitted = number.rescale(scale, Rounding::HalfEven).filter(|fitted| fitted.precision() <= Some(precision));
-    let too_long = || errors::out_of_range(format!("{number} does not fit DECIMAL({precision}, {scale})"));
+    let too_long = || Exception::overflow(number, &format!("DECIMAL({precision}, {scale})"));
     fitted.map(Value::from).ok_or_else(too_long)
 }
 
@@ -56,5 +56,5 @@ pub(super) fn scaled_part(part: &Value, per_one: i64, target: Type) -> Result<i6
         errors::wrong_type(format!("the fields of {target} must be numbers, not {}", errors::described(part)))
     })?;
     let scaled = number.mul(&per_one.into())?.to_i64(Rounding::HalfEven);
-    scaled.ok_or_else(|| errors::out_of_range(format!("{number} is out of range for a field of {target}")))
+    scaled.ok_or_else(|| Exception::overflow(number, target.name()))
 }

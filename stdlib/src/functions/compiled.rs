@@ -208,6 +208,8 @@ pub(crate) const BROKER_PROPERTIES: &[Builtin] = &[
             "BrokerName",
             "BrokerVersion",
             "BrokerUserId",
+            "BrokerDataSource",
+            "BrokerDataSourceUserId",
             "ExecutionGroupLabel",
             "ExecutionGroupName",
             "QueueManagerName",

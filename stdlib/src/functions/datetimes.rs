@@ -153,6 +153,7 @@ builtins! {
                 .or_else(|| date_field(field, at.date()).filter(|_| has_date(kind))),
             _ => return Err(errors::wrong_argument("EXTRACT", 1, "a datetime or an INTERVAL", source)),
         };
-        found.ok_or_else(|| errors::invalid_argument("EXTRACT", format_args!("{} has no {field}", errors::shown(source))))
+        let lacking = || errors::invalid_argument("EXTRACT", format_args!("{} has no {field}", errors::shown(source)));
+        found.ok_or_else(lacking)
     }
 }

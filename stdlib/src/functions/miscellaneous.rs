@@ -40,7 +40,10 @@ builtins! {
     /// The BLOB that base64 text stands for. White space is passed over, and padding may be missing.
     names: ["BASE64DECODE"],
     syntax: "BASE64DECODE(text)",
-    examples: ["BASE64DECODE('//4A')" => "X'fffe00'", "CAST(BASE64DECODE('ZXNxbA==') AS CHARACTER CCSID 1208)" => "esql"],
+    examples: [
+        "BASE64DECODE('//4A')" => "X'fffe00'",
+        "CAST(BASE64DECODE('ZXNxbA==') AS CHARACTER CCSID 1208)" => "esql",
+    ],
     fn base64_decode(text: &str) -> Result<Vec<u8>> {
         let without_white_space = || text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>();
         BASE64.decode(text).or_else(|_| BASE64.decode(without_white_space())).map_err(|_| {

@@ -104,8 +104,8 @@ builtins! {
     returns: Returns::FirstArgument,
     fn substring_before(source: Sequence, marker: Sequence, length: Option<i64>) -> Result<Value> {
         let end = find(source.bytes, source.partner("SUBSTRING", marker)?).unwrap_or(0);
-        let start = checked_length(length)?.map_or(0, |length| source.offset_after(source.elements_before(end) - length));
-        Ok(source.slice(start..end))
+        let start_before = |length: i64| source.offset_after(source.elements_before(end) - length);
+        Ok(source.slice(checked_length(length)?.map_or(0, start_before)..end))
     }
 
     /// What follows the first `marker`, or the first `length` elements of that. Empty if there is no `marker`.

@@ -1,6 +1,6 @@
 //! `+`, `-`, `*` and `/`. Of two numbers FLOAT wins over DECIMAL, and DECIMAL over INTEGER. Text is never cast.
 
-use esql_runtime::{Decimal, Interval, Result, Value};
+use esql_runtime::{Decimal, Exception, Interval, Result, Value};
 
 use super::temporal;
 use crate::builtin::Argument;
@@ -81,7 +81,12 @@ impl Operator {
             Self::Multiply => left.mul(right),
             Self::Divide => left.div(right),
         };
-        result.map(Value::Decimal)
+        result.map(Value::Decimal).map_err(|cause| self.failed(left, right, cause))
+    }
+
+    #[cold]
+    fn failed(self, left: &Decimal, right: &Decimal, cause: Box<Exception>) -> Box<Exception> {
+        errors::arithmetic(&left.clone().into(), self.symbol(), &right.clone().into()).caused_by(cause)
     }
 
     fn on_floats(self, left: f64, right: f64) -> Option<f64> {
