@@ -3,11 +3,13 @@
 //! To add one, implement [`Domain`] and give it a row in `DOMAINS`. Nothing outside this crate changes.
 
 mod blob;
+mod json;
 mod output;
 
 use std::io::Write;
 use std::sync::Arc;
 
+pub use json::JsonSettings;
 pub use output::{Output, unwritable};
 
 use crate::codepage::CodePage;
@@ -91,7 +93,7 @@ domains! {
     XML = "XML", Role::Unsupported;
     BLOB = "BLOB", Role::Body(&blob::Blob);
     MQMD = "MQMD", Role::Header;
-    JSON = "JSON", Role::Unsupported;
+    JSON = "JSON", Role::Body(&json::Json);
     MQRFH2 = "MQRFH2", Role::Header;
     MQRFH2C = "MQRFH2C", Role::Header;
     MQDLH = "MQDLH", Role::Header;

@@ -32,7 +32,7 @@ pub(crate) use pack::PackedFields;
 pub use unread::{Builder, OriginId, Place, Reach, Reader, Rest, Span, Unread};
 pub use walk::{Met, Walk};
 
-use crate::domain::DomainId;
+use crate::domain::{DomainId, JsonSettings};
 use crate::names::{Atom, Name, Names};
 use crate::{Exception, Result, Text, Value, field_type};
 
@@ -220,6 +220,7 @@ pub struct TreeStats {
 pub struct Tree {
     nodes: Arena,
     pub names: Names,
+    pub json: JsonSettings,
     origins: unread::Origins,
     indexes: HashMap<NodeId, index::ChildIndex>,
     stamps: HashMap<NodeId, u64>,
@@ -236,6 +237,7 @@ impl Default for Tree {
         Self {
             nodes: Arena { nodes: vec![sentinel], free: NodeId::NONE, live: 0 },
             names: Names::default(),
+            json: JsonSettings::default(),
             origins: Default::default(),
             indexes: HashMap::default(),
             stamps: HashMap::default(),

@@ -3,6 +3,7 @@
 //! An unread gap runs from a place in a bit stream to the end of the field that was being parsed there. It holds
 //! all that is needed to go on, so it can be copied, and survives any edit of its siblings.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::{Filter, Node, NodeId, Tree, flag};
@@ -14,7 +15,7 @@ use crate::{Result, Value};
 const READS_BEFORE_PASSING: u32 = 4;
 
 /// A bit stream with the context in which a part of it is parsed, such as the namespaces in scope.
-pub trait Reader: Send + Sync {
+pub trait Reader: Any + Send + Sync {
     /// The bytes as they arrived.
     fn bit_stream(&self) -> &BitStream;
 

@@ -80,6 +80,13 @@ impl Text {
         unsafe { str::from_utf8_unchecked(self.as_bytes()) }
     }
 
+    /// The bytes of inline text, and zeros after them.
+    #[inline(always)]
+    pub fn padded(&self) -> Option<&[u8; INLINE]> {
+        let Repr::Inline { bytes, .. } = &self.0 else { return None };
+        Some(&bytes.0)
+    }
+
     /// The UTF-8 bytes, shared where the text is long.
     pub fn to_bytes(&self) -> Bytes {
         match &self.0 {

@@ -1,0 +1,4 @@
+//! The tree and its domains, through the public API. One program, so that it is linked once.
+
+mod json;
+mod support;
