@@ -281,7 +281,7 @@ pub struct Declare {
     pub names: Vec<Ident>,
     pub storage: Storage,
     pub declared: DeclaredType,
-    /// For `REFERENCE TO x` this is an [`ExprKind::Path`], or else a call of CONTEXTREFERENCE.
+    /// For `REFERENCE TO x` this is an [`ExprKind::Path`], or else a call of a CONTEXT function.
     pub initial: Option<Expr>,
 }
 
@@ -448,6 +448,7 @@ pub enum ExprKind {
     /// | `ROUND MODE` | number, places, the mode as an upper-case string |
     /// | `EXTRACT FROM` | the field as an upper-case string, source |
     /// | `CONTEXTREFERENCE` | pairs of a clause word, as an upper-case string, and its value |
+    /// | `CONTEXT FIELD` | the call in `CONTEXTINVOCATIONNODE().a.b`, then each step as written, as a string |
     ///
     /// With no keyword inside, as in `TRIM(s)` or `ROUND(x, 2)`, it is an ordinary [`ExprKind::Call`].
     Special {

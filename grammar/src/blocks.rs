@@ -12,7 +12,7 @@ use crate::{MAX_ERRORS, MAX_NESTING};
 pub fn check(source: &str, tokens: &[Token]) -> Result<Vec<SyntaxError>, SyntaxError> {
     let mut blocks = Blocks { source, open: Vec::new(), errors: Vec::new() };
     let mut previous: &[Token] = &[];
-    for fragment in fragments(tokens) {
+    for fragment in fragments(tokens).filter(|fragment| fragment[0].starts_fragment) {
         blocks.fragment(fragment, previous);
         previous = fragment;
         if blocks.open.len() > MAX_NESTING {

@@ -76,6 +76,9 @@ struct Context<'a> {
 
 impl Context<'_> {
     fn settle(&mut self, mut token: Token) {
+        if self.position == Position::Operand && self.semicolon_was_forgotten(token) {
+            self.position = Position::Keyword;
+        }
         token.kind = match (token.kind, self.position) {
             (Kind::Word, Position::Keyword) => self.in_keyword_position(token.span),
             (Kind::Word, Position::Operand) => self.in_operand_position(token.span),
@@ -115,7 +118,7 @@ impl Context<'_> {
             Kind::In if self.frame() == Some(Frame::Position) => Kind::Clause,
             Kind::Word if self.frame() == Some(Frame::ContextReference) => Kind::Clause,
             // The label of `END LOOP loop;`.
-            _ if self.statement == Kind::End && self.behind(0) != Kind::End && self.ends_line_of_statement(span) => {
+            _ if self.behind(1) == Kind::End && !self.between_statements && self.ends_line_of_statement(span) => {
                 Kind::Word
             }
             kind @ (Kind::If | Kind::Case | Kind::While | Kind::Repeat | Kind::Loop | Kind::For | Kind::Module) => kind,
@@ -141,7 +144,9 @@ impl Context<'_> {
             Kind::DataType(_) => next == Kind::String,
             Kind::Select => next == Kind::Times || self.operand_follows(),
             Kind::Item => previous == Kind::Select && self.operand_follows(),
-            Kind::For if self.operand_follows() => return Kind::Quantifier,
+            Kind::For if self.operand_follows() && (matches!(next, Kind::All | Kind::Any) || self.path_follows()) => {
+                return Kind::Quantifier;
+            }
             Kind::All | Kind::Any => previous == Kind::Quantifier && self.operand_follows(),
             Kind::Symmetric | Kind::Asymmetric => previous == Kind::Between,
             Kind::Side => previous == Kind::OpenParen && self.is_call_of(1, "TRIM"),
@@ -210,7 +215,7 @@ impl Context<'_> {
             Not => operand_if(self.position == Position::Operand),
             Default | Repeat => operand_if(frame.is_some()),
             Exception => operand_if(self.statement == Propagate),
-            DataType(_) => operand_if(declares && !matches!(self.next(0), To) && !self.qualifier_follows(kind)),
+            DataType(_) => operand_if(declares && !self.type_continues(kind)),
             For | Set if frame.is_none() => Position::Name,
             Dot | Colon | As | To | Of | Field | Into | Identity | Is | Declare | Move | Call | Leave | Iterate
             | Attach | Detach | Update | Module | Routine(_) | Language | Path => Position::Name,
@@ -279,7 +284,7 @@ impl Context<'_> {
     fn starts_fragment(&self, kind: Kind) -> bool {
         use Kind::*;
         let begins = match kind {
-            If | Case | While | Repeat | Loop | For if self.behind(0) == End => false,
+            If | Case | While | Repeat | Loop | For if matches!(self.behind(0), End | EndOfCase) => false,
             Set => self.statement != Update,
             Delete => !matches!(self.next(0), Default | None),
             Repeat => !matches!(self.statement, Create | Move),
@@ -289,7 +294,7 @@ impl Context<'_> {
             | Resignal | Insert | Update | Passthru | Commit | Rollback => true,
             _ => false,
         };
-        self.between_statements || begins && self.position != Position::Operand
+        self.between_statements || begins && (self.position != Position::Operand || kind == When)
     }
 
     fn ends_fragment(&self, kind: Kind) -> bool {
@@ -304,13 +309,29 @@ impl Context<'_> {
         }
     }
 
+    /// After `DECLARE n INT` or `RETURN` a value may follow, but a line that starts `SET x` is not one.
+    fn semicolon_was_forgotten(&self, token: Token) -> bool {
+        use Kind::*;
+        matches!(self.behind(0), DataType(_) | Return)
+            && token.kind == Word
+            && self.starts_line(token.span)
+            && match keyword(self.text(token.span)) {
+                End | Else | ElseIf => true,
+                Call | Create | Declare | If | Move | Return | Set | While => self.operand_follows(),
+                _ => false,
+            }
+    }
+
+    fn starts_line(&self, word: Span) -> bool {
+        self.settled.last().is_some_and(|last| self.text(Span::new(last.span.end, word.start)).contains('\n'))
+    }
+
     fn is_label(&self) -> bool {
         self.frames.is_empty() && self.next(0) == Kind::Colon
     }
 
     fn ends_line_of_statement(&self, word: Span) -> bool {
-        let gap = self.settled.last().map_or("", |last| self.text(Span::new(last.span.end, word.start)));
-        self.next(0) == Kind::Semicolon && !gap.contains('\n')
+        self.next(0) == Kind::Semicolon && !self.starts_line(word)
     }
 
     fn operand_follows(&self) -> bool {
@@ -321,8 +342,15 @@ impl Context<'_> {
         }
     }
 
-    fn qualifier_follows(&self, kind: Kind) -> bool {
-        kind == Kind::DataType(DataType::Interval(None)) && matches!(self.next(0), Kind::Unit(_))
+    fn path_follows(&self) -> bool {
+        matches!(self.next(1), Kind::Dot | Kind::OpenBracket | Kind::As | Kind::OpenParen)
+    }
+
+    fn type_continues(&self, kind: Kind) -> bool {
+        matches!(
+            (kind, self.next(0)),
+            (Kind::DataType(DataType::Interval(_)), Kind::Unit(_)) | (Kind::DataType(DataType::Reference), Kind::To)
+        )
     }
 
     fn is_call_of(&self, distance: usize, function: &str) -> bool {

@@ -169,6 +169,10 @@ impl Site<'_> {
             "," if declares && self.before(2).is_some_and(|t| t.kind == Kind::DataType(DataType::Decimal(None))) => {
                 "a DECIMAL variable has no precision or scale; only CAST takes them".to_owned()
             }
+            ";" if self.expects("RETURNS") => "this routine has no body".to_owned(),
+            _ if previous.kind == Kind::To && self.expects("clause") => {
+                "TO needs TERMINAL or LABEL after it".to_owned()
+            }
             "CASE" if previous.kind == Kind::EndOfCase => "a CASE expression ends with END, not END CASE".to_owned(),
             _ if found.kind == Kind::Word && self.expects("type") && !self.expects("(") => {
                 format!("{} is not a data type", self.found_text())
@@ -183,7 +187,7 @@ impl Site<'_> {
         if let Some(word) = self.before(0).filter(|token| token.kind == Kind::Word)
             && follows_operand(keyword(self.text(word)))
             && self.before(1).is_some_and(|token| token.kind != Kind::Dot)
-            && self.expects("||")
+            && self.expects("OR")
         {
             return Some(SyntaxError::new(word.span, format!("an expression is missing before `{}`", self.text(word))));
         }
@@ -244,11 +248,9 @@ impl Site<'_> {
             ("string", "a string"),
             ("number", "a number"),
             ("NONE", "DEFAULT or NONE"),
-            ("clause", "TERMINAL or LABEL"),
         ];
         let likely = LIKELY.iter().find(|(token, _)| self.expects(token)).map(|(_, words)| *words);
         let before_value = self.expects("=") && !self.expects("<>");
-        let starts_call = self.expects("(") && self.tokens.first().is_some_and(|token| token.kind == Kind::Call);
         match (likely, &self.failure.expected[..]) {
             _ if before_value => self.missing("`=`"),
             (_, [only]) if likely.is_none() || only == "\"SET\"" => {
@@ -258,8 +260,7 @@ impl Site<'_> {
                 SyntaxError::new(self.span(), format!("{} is not expected here", self.found_text()))
             }
             (Some(words), _) => self.missing(words),
-            (None, _) if starts_call => self.missing("`()`"),
-            (None, _) => self.missing("something"),
+            (None, _) => SyntaxError::new(self.span(), "this statement is not complete"),
         }
     }
 

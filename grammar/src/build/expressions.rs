@@ -38,6 +38,16 @@ fn literal(value: Literal, span: Span) -> Expr {
     Expr::new(ExprKind::Literal(value), span)
 }
 
+/// Whether it is a call that gives a field of the context tree.
+pub fn is_context(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Call(call) => {
+            ["CONTEXTREFERENCE", "CONTEXTINVOCATIONNODE"].iter().any(|name| call.name.text.eq_ignore_ascii_case(name))
+        }
+        kind => matches!(kind, ExprKind::Special { function: "CONTEXTREFERENCE" | "CONTEXT FIELD", .. }),
+    }
+}
+
 impl Builder<'_> {
     /// Every expression with children is made here, which bounds the depth of the tree.
     pub fn expr(&mut self, kind: ExprKind, span: Span) -> Expr {
@@ -106,7 +116,7 @@ impl Builder<'_> {
         if is("ASBITSTREAM") {
             return ExprKind::AsBitStream(self.bit_stream("ASBITSTREAM", arguments, clauses));
         }
-        let is_context = is("CONTEXTREFERENCE");
+        let takes_pairs = is("CONTEXTREFERENCE");
         let (arguments, span) = arguments;
         if arguments.len() > 1 && arguments.iter().any(Option::is_none) {
             self.fail(span, "an argument is missing in this list");
@@ -114,7 +124,7 @@ impl Builder<'_> {
         call.args = arguments.into_iter().flatten().collect();
         if clauses.is_empty() {
             ExprKind::Call(Box::new(call))
-        } else if is_context && call.args.is_empty() {
+        } else if takes_pairs && call.args.is_empty() {
             let word = |span| literal(Literal::String(self.text(span).to_ascii_uppercase()), span);
             let args = clauses.into_iter().flat_map(|clause| [word(clause.word), clause.value]).collect();
             ExprKind::Special { function: "CONTEXTREFERENCE", args }
@@ -162,6 +172,15 @@ impl Builder<'_> {
     fn word_argument(&mut self, argument: &mut Expr, what: &str, known: &[&'static str]) {
         let word = Ident { text: self.text(argument.span).to_owned(), span: argument.span };
         *argument = literal(Literal::String(self.one_of(&word, what, known).to_owned()), word.span);
+    }
+
+    pub fn context_field(&mut self, (call, span): (ExprKind, Span), steps: Vec<Step>) -> ExprKind {
+        let call = self.expr(call, span);
+        if !is_context(&call) {
+            self.fail(span, "a path cannot start from this function's result; assign it to a variable first");
+        }
+        let steps = steps.iter().map(|step| literal(Literal::String(self.text(step.span).to_owned()), step.span));
+        ExprKind::Special { function: "CONTEXT FIELD", args: [call].into_iter().chain(steps).collect() }
     }
 
     pub fn trim(&mut self, side: Span, character: Option<Expr>, source: Expr) -> ExprKind {

@@ -14,6 +14,7 @@ pub use statements::{CreateClause, MoveClause, Operand};
 use crate::MAX_ERRORS;
 use crate::ast::{Block, Expr, File, Ident, Span};
 use crate::error::SyntaxError;
+use crate::token::{Kind, keyword};
 
 pub enum Tree {
     File(File),
@@ -46,6 +47,15 @@ impl<'a> Builder<'a> {
     pub fn ident(&self, span: Span) -> Ident {
         let text = self.text(span);
         Ident { text: if text.starts_with('"') { self.unquote(span) } else { text.to_owned() }, span }
+    }
+
+    /// A name that is being declared. The few reserved words could never be read back.
+    pub fn variable(&mut self, name: Ident) -> Ident {
+        if matches!(keyword(self.text(name.span)), Kind::Case | Kind::From | Kind::Not | Kind::When) {
+            let error = SyntaxError::new(name.span, format!("`{}` is a reserved word", name.text));
+            self.report_error(error.help("choose another name, or put this one in double quotes"));
+        }
+        name
     }
 
     pub fn is_quoted(&self, name: &Ident) -> bool {

@@ -1,5 +1,6 @@
 //! Statements whose clauses need sorting or checking.
 
+use super::expressions::is_context;
 use super::{Builder, Clause};
 use crate::ast::*;
 
@@ -27,31 +28,25 @@ pub enum Operand {
 }
 
 impl Builder<'_> {
-    /// `initial` comes with whether TO stood before it.
     pub fn declare(
         &mut self,
         names: Vec<Ident>,
         storage: Storage,
         (declared, span): (DeclaredType, Span),
-        initial: Option<(bool, Expr)>,
+        initial: Option<Expr>,
     ) -> StatementKind {
         let is_reference = matches!(
             declared,
             DeclaredType::Variable(DataType::Reference) | DeclaredType::Constant(DataType::Reference)
         );
-        let can_be_referred_to = |target: &Expr| match &target.kind {
-            ExprKind::Call(call) => call.name.text.to_ascii_uppercase().starts_with("CONTEXT"),
-            kind => matches!(kind, ExprKind::Path(_) | ExprKind::Special { function: "CONTEXTREFERENCE", .. }),
-        };
         match &initial {
             None if is_reference => self.fail(span, "a REFERENCE needs TO and the field that it points at"),
-            Some((_, target)) if is_reference && !can_be_referred_to(target) => {
+            Some(target) if is_reference && !matches!(target.kind, ExprKind::Path(_)) && !is_context(target) => {
                 self.fail(target.span, "a REFERENCE must point at a field or a variable");
             }
-            Some((true, _)) if !is_reference => self.fail(span, "only REFERENCE is followed by TO"),
             _ => {}
         }
-        StatementKind::Declare(Declare { names, storage, declared, initial: initial.map(|(_, value)| value) })
+        StatementKind::Declare(Declare { names, storage, declared, initial })
     }
 
     pub fn labelled(&self, name: Option<Ident>, mut kind: StatementKind) -> StatementKind {
