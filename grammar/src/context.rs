@@ -118,7 +118,10 @@ impl Context<'_> {
             Kind::In if self.frame() == Some(Frame::Position) => Kind::Clause,
             Kind::Word if self.frame() == Some(Frame::ContextReference) => Kind::Clause,
             // The label of `END LOOP loop;`.
-            _ if self.behind(1) == Kind::End && !self.between_statements && self.ends_line_of_statement(span) => {
+            _ if self.behind(1) == Kind::End
+                && !matches!(self.behind(0), Kind::End | Kind::Semicolon)
+                && self.ends_line_of_statement(span) =>
+            {
                 Kind::Word
             }
             kind @ (Kind::If | Kind::Case | Kind::While | Kind::Repeat | Kind::Loop | Kind::For | Kind::Module) => kind,

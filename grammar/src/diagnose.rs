@@ -32,8 +32,7 @@ pub fn all_errors(
                 builder.errors.push(error);
                 return builder.errors;
             }
-            // A misspelt keyword may be the cause of an END that seems to be missing or spare.
-            if matches!(fragment[0].kind, Kind::Word | Kind::Invalid) {
+            if site.may_hide_a_block() {
                 block_errors.clear();
             }
             builder.errors.push(site.describe());
@@ -76,6 +75,15 @@ impl Site<'_> {
         })
     }
 
+    /// Whether this error may be the cause of an END that seems to be missing or spare.
+    fn may_hide_a_block(&self) -> bool {
+        let (first, rest) = (self.tokens[0].kind, &self.tokens[1..]);
+        let is_block_word =
+            |token| matches!(keyword(self.text(token)), Kind::Begin | Kind::Module | Kind::ModuleKind(_));
+        matches!(first, Kind::Word | Kind::Invalid | Kind::Module | Kind::ModuleKind(_))
+            || matches!(first, Kind::Create | Kind::Broker) && rest.iter().any(is_block_word)
+    }
+
     /// Every fragment is valid alone, but one is out of place.
     fn misplaced(&self) -> SyntaxError {
         let Some(found) = self.found() else { return self.describe() };
@@ -95,12 +103,19 @@ impl Site<'_> {
     }
 
     fn describe(&self) -> SyntaxError {
-        self.foreign_token()
+        self.merge_mark()
+            .or_else(|| self.foreign_token())
             .or_else(|| self.bad_start())
             .or_else(|| self.foreign_syntax())
             .or_else(|| self.missing_operand())
             .or_else(|| self.missing_closer())
             .unwrap_or_else(|| self.missing_word())
+    }
+
+    fn merge_mark(&self) -> Option<SyntaxError> {
+        let rest = &self.source[self.found()?.span.start as usize..];
+        let is_mark = ["<<<<<<<", "=======", ">>>>>>>"].iter().any(|mark| rest.starts_with(mark));
+        is_mark.then(|| SyntaxError::new(self.span(), "this is the mark of a merge conflict"))
     }
 
     fn foreign_token(&self) -> Option<SyntaxError> {
@@ -135,7 +150,6 @@ impl Site<'_> {
             "ENDIF" => error.help("write `END IF`"),
             "BREAK" | "CONTINUE" | "EXIT" => error.help("use `LEAVE label` or `ITERATE label`"),
             "SELECT" => error.help("SELECT is an expression: `SET rows[] = SELECT ...`"),
-            _ if self.text(found).starts_with('<') => error.help("is this the mark of a merge conflict?"),
             _ if has(Kind::Equal) && !has(Kind::Then) => error.help("an assignment starts with `SET`"),
             _ if after_name.is_some_and(|token| token.kind == Kind::OpenParen) => {
                 error.help("a procedure is run with `CALL`")
