@@ -52,7 +52,7 @@ pub struct Window {
 impl Window {
     /// The text at `range` of `bytes`, if it is UTF-8. Text is copied out of a passing window, which it would
     /// otherwise keep alive.
-    #[inline]
+    #[inline(always)]
     pub fn text(&self, range: Range<usize>) -> Option<Text> {
         if self.is_whole { Text::shared(&self.bytes, range) } else { Text::copied(&self.bytes, range) }
     }

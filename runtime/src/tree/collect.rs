@@ -60,7 +60,6 @@ impl Tree {
         collector.pins.clear();
         let budget = collector.first_budget;
         self.set_budget(budget);
-        self.nodes.nodes.shrink_to(4 * FIRST_BUDGET);
     }
 
     /// Keeps a field through collections, until `unpin` is given what this returns.
@@ -110,7 +109,7 @@ impl Tree {
             self.mark(self.resolve(reference).unwrap_or_default(), &mut marked);
         }
         let mut pending = Vec::new();
-        for id in (1..self.nodes.nodes.len() as u32).map(NodeId) {
+        for id in (1..self.nodes.used as u32).map(NodeId) {
             let node = &self.nodes[id];
             match (node.parent.get(), node.is(flag::FREE), node.is(flag::MARKED)) {
                 (None, false, true) => pending.push(id),
@@ -132,7 +131,7 @@ impl Tree {
         for id in marked {
             self.nodes[id].flags &= !flag::MARKED;
         }
-        let live = || self.nodes.nodes.iter().filter(|node| !node.is(flag::FREE));
+        let live = || self.nodes.nodes[..self.nodes.used].iter().filter(|node| !node.is(flag::FREE));
         let mut pages = 0;
         self.origins.retain(live().inspect(|node| pages += usize::from(node.is(flag::PAGE))).map(|node| node.origin));
         self.plan_next_collection(pages);
@@ -179,12 +178,12 @@ impl Tree {
         }
         collector.weight = 0;
         let live = self.nodes.live;
-        collector.limit = (live + live.max(collector.budget)).max(self.nodes.nodes.len() / 2);
+        collector.limit = (live + live.max(collector.budget)).max(self.nodes.used / 2);
     }
 
     /// In a shared tree, forgets the names of deleted fields once they outnumber the rest.
     pub fn forget_unused_names(&mut self) {
-        if self.collects() || self.names.len() <= super::NAMES_KEPT + 4 * self.nodes.nodes.len() {
+        if self.collects() || self.names.len() <= super::NAMES_KEPT + 4 * self.nodes.used {
             return;
         }
         let old = self.replace_names();

@@ -224,9 +224,7 @@ impl Tree {
             let free = self.nodes.free;
             let node = &mut self.nodes[id];
             let Node { first, last, next, flags, .. } = *node;
-            node.value = Value::Null;
-            node.flags = flag::FREE;
-            node.generation = node.generation.wrapping_add(1);
+            node.vacate();
             node.next = free;
             self.nodes.free = id;
             self.nodes.live -= 1;

@@ -22,6 +22,7 @@ mod unread;
 mod walk;
 
 use std::any::Any;
+use std::mem::ManuallyDrop;
 use std::ops::{Index, IndexMut};
 
 use foldhash::HashMap;
@@ -40,6 +41,9 @@ use crate::{Exception, Result, Text, Value, field_type};
 pub const MAX_DEPTH: usize = 1000;
 /// The names that a tree keeps from one message to the next.
 const NAMES_KEPT: usize = 16 << 10;
+/// The slots of the arena that it keeps likewise, and that it adds when it has none.
+const SLOTS_KEPT: usize = 64 << 10;
+const SLOTS_AT_ONCE: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NodeId(u32);
@@ -131,11 +135,23 @@ impl Node {
     fn is_all(&self, flags: u32) -> bool {
         self.flags & flags == flags
     }
+
+    /// Makes this a free slot, which no reference matches.
+    #[inline(always)]
+    fn vacate(&mut self) {
+        if self.value.may_own_memory() {
+            self.value = Value::Null;
+        }
+        self.flags = flag::FREE;
+        self.generation = self.generation.wrapping_add(1);
+    }
 }
 
 struct Arena {
     /// The first is a sentinel that no reference matches.
     nodes: Vec<Node>,
+    /// The slots from here on are free, and have not been used since the last reset.
+    used: usize,
     free: NodeId,
     live: usize,
 }
@@ -158,28 +174,60 @@ impl IndexMut<NodeId> for Arena {
 
 impl Arena {
     #[inline(always)]
-    fn add(&mut self, mut node: Node) -> NodeId {
-        self.live += 1;
-        let Some(id) = self.free.get() else {
-            self.nodes.push(node);
-            return NodeId(self.nodes.len() as u32 - 1);
-        };
-        let slot = &mut self.nodes[id.0 as usize];
-        self.free = slot.next;
-        node.generation = slot.generation;
-        // A free node owns nothing.
-        std::mem::forget(std::mem::replace(slot, node));
-        id
+    fn add(&mut self, node: Node) -> NodeId {
+        self.place(ManuallyDrop::new(node))
     }
 
     /// Adds `node` as the last child of `parent`, with none of the bookkeeping of an edit.
     #[inline(always)]
     fn append(&mut self, parent: NodeId, node: Node) -> NodeId {
+        let mut node = ManuallyDrop::new(node);
         let previous = self[parent].last;
-        let id = self.add(Node { parent, previous, ..node });
+        (node.parent, node.previous) = (parent, previous);
+        let id = self.place(node);
         self.join(parent, previous, id);
         self[parent].last = id;
         id
+    }
+
+    /// A node that a panic might have to drop is put together on the stack and then copied, which stalls the
+    /// processor. This one is written straight to its slot, a field at a time.
+    #[inline(always)]
+    fn place(&mut self, node: ManuallyDrop<Node>) -> NodeId {
+        let id = match self.free.get() {
+            Some(id) => {
+                self.free = self[id].next;
+                id
+            }
+            None => {
+                if self.used == self.nodes.len() {
+                    self.grow();
+                }
+                self.used += 1;
+                NodeId(self.used as u32 - 1)
+            }
+        };
+        self.live += 1;
+        let slot = &mut self[id];
+        (slot.parent, slot.first, slot.last) = (node.parent, node.first, node.last);
+        (slot.next, slot.previous) = (node.next, node.previous);
+        (slot.name, slot.kind, slot.flags, slot.domain) = (node.name, node.kind, node.flags, node.domain);
+        (slot.origin, slot.start, slot.end, slot.hint) = (node.origin, node.start, node.end, node.hint);
+        // A free node owns nothing.
+        std::mem::forget(std::mem::replace(&mut slot.value, ManuallyDrop::into_inner(node).value));
+        id
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.nodes.resize_with(self.used + SLOTS_AT_ONCE, || Node { flags: flag::FREE, ..Node::default() });
+    }
+
+    fn clear(&mut self) {
+        self.nodes[1..self.used].iter_mut().for_each(Node::vacate);
+        (self.used, self.free, self.live) = (1, NodeId::NONE, 0);
+        self.nodes.truncate(SLOTS_KEPT);
+        self.nodes.shrink_to(SLOTS_KEPT);
     }
 
     /// Makes `next` follow `previous`, or come first.
@@ -235,7 +283,7 @@ impl Default for Tree {
     fn default() -> Self {
         let sentinel = Node { generation: u32::MAX, flags: flag::FREE, ..Node::default() };
         Self {
-            nodes: Arena { nodes: vec![sentinel], free: NodeId::NONE, live: 0 },
+            nodes: Arena { nodes: vec![sentinel], used: 1, free: NodeId::NONE, live: 0 },
             names: Names::default(),
             json: JsonSettings::default(),
             origins: Default::default(),
@@ -254,8 +302,7 @@ impl Tree {
     /// Frees every field, and keeps the memory for the next message.
     pub fn reset(&mut self) {
         self.stats = self.stats();
-        self.nodes.nodes.truncate(1);
-        (self.nodes.free, self.nodes.live) = (NodeId::NONE, 0);
+        self.nodes.clear();
         self.origins.clear();
         self.indexes.clear();
         self.stamps.clear();
@@ -273,7 +320,7 @@ impl Tree {
     }
 
     pub fn stats(&self) -> TreeStats {
-        TreeStats { peak_fields: self.stats.peak_fields.max(self.nodes.nodes.len() - 1), ..self.stats }
+        TreeStats { peak_fields: self.stats.peak_fields.max(self.nodes.used - 1), ..self.stats }
     }
 
     /// The fields and gaps that are in memory now.

@@ -4,6 +4,7 @@
 //! all that is needed to go on, so it can be copied, and survives any edit of its siblings.
 
 use std::any::Any;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use super::{Filter, Node, NodeId, Tree, flag};
@@ -109,16 +110,26 @@ impl Builder<'_> {
     /// Adds a field that cannot be parsed again by itself, such as an attribute.
     #[inline(always)]
     pub fn add(&mut self, name: Name, kind: u32, value: Value) -> NodeId {
-        let node = Node { name, kind, value, flags: flag::PRISTINE, domain: self.domain, ..Node::default() };
-        self.tree.nodes.append(self.parent, node)
+        self.add_field(name, kind, ManuallyDrop::new(value), None)
     }
 
     #[inline(always)]
     pub fn add_spanned(&mut self, name: Name, kind: u32, value: Value, span: Span) -> NodeId {
-        let Span { origin, start, end, hint } = span;
-        let (flags, domain) = (flag::PRISTINE | flag::SPANNED, self.domain);
-        let node = Node { name, kind, value, flags, domain, origin, start, end, hint, ..Node::default() };
-        self.tree.nodes.append(self.parent, node)
+        self.add_field(name, kind, ManuallyDrop::new(value), Some(span))
+    }
+
+    /// The value goes last and by itself, for the reason that `Arena::place` gives.
+    #[inline(always)]
+    fn add_field(&mut self, name: Name, kind: u32, value: ManuallyDrop<Value>, span: Option<Span>) -> NodeId {
+        let mut node = Node { name, kind, flags: flag::PRISTINE, domain: self.domain, ..Node::default() };
+        if let Some(Span { origin, start, end, hint }) = span {
+            (node.origin, node.start, node.end, node.hint) = (origin, start, end, hint);
+            node.flags |= flag::SPANNED;
+        }
+        let id = self.tree.nodes.append(self.parent, node);
+        let slot = &mut self.tree.nodes[id].value;
+        std::mem::forget(std::mem::replace(slot, ManuallyDrop::into_inner(value)));
+        id
     }
 
     #[inline(always)]

@@ -27,7 +27,9 @@ pub enum Met {
 impl Tree {
     #[inline]
     pub fn walk(&self, parent: NodeId) -> Walk {
-        if self.nodes[parent].is(flag::SCRATCH) {
+        // Reading the rest in place finds where the field ends, which the walk that made it needs next.
+        let node = &self.nodes[parent];
+        if node.is(flag::SCRATCH) && self.nodes[node.last].is(flag::UNREAD) {
             return Walk { at: NodeId::NONE, scratch: parent, owns_scratch: false, given: NodeId::NONE };
         }
         self.walk_keeping(parent)
@@ -44,26 +46,33 @@ impl Walk {
     #[inline]
     pub fn next(&mut self, tree: &mut Tree) -> Result<Option<NodeId>> {
         loop {
-            match self.meet(tree)? {
-                Some(Met::Field(child)) => return Ok(Some(child)),
-                Some(Met::Unread(_)) => {}
-                None => return Ok(None),
+            match self.step(tree)? {
+                Some(gap) if tree.nodes[gap].is(flag::UNREAD) => {}
+                field => return Ok(field),
             }
         }
     }
 
     /// As `next`, but first offers each unread gap, which a writer may be able to write from its bytes.
-    #[inline]
+    #[inline(always)]
     pub fn meet(&mut self, tree: &mut Tree) -> Result<Option<Met>> {
+        let Some(met) = self.step(tree)? else { return Ok(None) };
+        let node = &tree.nodes[met];
+        Ok(Some(if node.is(flag::UNREAD) { Met::Unread(node.unread()) } else { Met::Field(met) }))
+    }
+
+    /// The next field, or the unread gap that is on offer.
+    #[inline(always)]
+    fn step(&mut self, tree: &mut Tree) -> Result<Option<NodeId>> {
         if self.scratch == NodeId::NONE {
             let Some(child) = self.at.get() else { return Ok(None) };
             let node = &tree.nodes[child];
             if !node.is(flag::GAP) {
                 self.at = node.next;
-                return Ok(Some(Met::Field(child)));
+                return Ok(Some(child));
             }
         }
-        self.meet_in_gap(tree)
+        Ok(self.step_in_gap(tree)?.get())
     }
 
     /// Goes on after the unread siblings just met.
@@ -76,7 +85,7 @@ impl Walk {
         self.given = NodeId::NONE;
     }
 
-    fn meet_in_gap(&mut self, tree: &mut Tree) -> Result<Option<Met>> {
+    fn step_in_gap(&mut self, tree: &mut Tree) -> Result<NodeId> {
         // While a gap is on offer, `given` is that gap.
         if self.scratch == NodeId::NONE {
             let gap = self.at;
@@ -103,19 +112,19 @@ impl Walk {
         if let Some(child) = tree.forward(first, &Filter::ANY)? {
             tree.nodes[child].flags |= flag::SCRATCH;
             self.given = child;
-            return Ok(Some(Met::Field(child)));
+            return Ok(child);
         }
         let scratch = std::mem::take(&mut self.scratch);
         if self.owns_scratch {
             tree.free(scratch);
         }
-        self.meet(tree)
+        Ok(self.step(tree)?.unwrap_or_default())
     }
 
-    fn offer(&mut self, tree: &mut Tree, gap: NodeId) -> Result<Option<Met>> {
+    fn offer(&mut self, tree: &mut Tree, gap: NodeId) -> Result<NodeId> {
         tree.settle(gap)?;
         self.given = gap;
-        Ok(Some(Met::Unread(tree.nodes[gap].unread())))
+        Ok(gap)
     }
 }
 

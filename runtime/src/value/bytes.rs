@@ -23,7 +23,7 @@ impl Bytes {
     pub const MAX_LEN: usize = u32::MAX as usize;
 
     /// A part of this run, sharing its buffer.
-    #[inline]
+    #[inline(always)]
     pub fn slice(&self, range: Range<usize>) -> Self {
         assert!(range.start <= range.end && range.end <= self.len as usize);
         Self { buffer: self.buffer.clone(), start: self.start + range.start as u32, len: range.len() as u32 }

@@ -124,6 +124,17 @@ impl Value {
         }
     }
 
+    /// False if dropping the value would do nothing. Asking is much quicker than dropping.
+    #[inline(always)]
+    pub fn may_own_memory(&self) -> bool {
+        match self {
+            Self::Character(text) => text.padded().is_none(),
+            Self::Decimal(decimal) => decimal.small_parts().is_none(),
+            Self::Blob(_) | Self::Bit(_) => true,
+            _ => false,
+        }
+    }
+
     /// The same value, holding on to no larger buffer. For values that outlive their message.
     pub fn detached(&self) -> Self {
         match self {

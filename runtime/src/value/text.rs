@@ -40,18 +40,19 @@ impl Text {
     }
 
     /// As `copied`, but long text shares the buffer of `source`.
-    #[inline]
+    #[inline(always)]
     pub fn shared(source: &Bytes, range: Range<usize>) -> Option<Self> {
         if range.len() <= INLINE {
             return Self::copied(source, range);
         }
-        let bytes = source.slice(range);
+        let bytes = &source[range.clone()];
         let ascii = bytes.is_ascii();
-        (ascii || str::from_utf8(&bytes).is_ok()).then_some(Self(Repr::Shared { ascii, bytes }))
+        (ascii || str::from_utf8(bytes).is_ok()).then(|| Self(Repr::Shared { ascii, bytes: source.slice(range) }))
     }
 
+    /// As `copied`, but only for ASCII that is held inline and that is not at the very end of `source`.
     #[inline(always)]
-    fn short_ascii(source: &[u8], range: Range<usize>) -> Option<Self> {
+    pub fn short_ascii(source: &[u8], range: Range<usize>) -> Option<Self> {
         let len = range.end - range.start;
         let chunk = source.get(range.start..)?.first_chunk::<INLINE>().filter(|_| len <= INLINE)?;
         let word = u128::from_le_bytes(*chunk) & low_bytes(len);

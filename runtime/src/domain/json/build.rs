@@ -5,7 +5,7 @@
 use super::fault::Fault;
 use super::keys::Keys;
 use super::read::Position;
-use super::scan::{List, Next, Quoted, Scanned, Scanner, utf8};
+use super::scan::{List, Next, Quoted, Scanned, Scanner, Taker, utf8};
 use crate::names::{Atom, Name, Names};
 use crate::source::Window;
 use crate::tree::{Builder, OriginId, Reach, Rest, Span, Unread};
@@ -133,22 +133,26 @@ impl<'a, 't> Build<'a, 't> {
             _ => (Atom::DATA, start),
         };
         let (first, at) = scanner.token(at)?;
-        let (value, end) = match first {
+        let span = self.span(start, 0, level);
+        let mut leaf = Leaf { builder: self.builder, name: *name, span, window_start: self.window.start };
+        Ok(Some(match first {
             b'"' => {
                 let Quoted { range, has_escapes } = scanner.string(at)?;
-                let plain: Option<Text> = if has_escapes { None } else { self.window.text(range.clone()) };
                 let end = range.end + 1;
-                (plain.map_or_else(|| scanner.unescaped(range), Ok)?.into(), end)
+                if !has_escapes && let Some(short) = Text::short_ascii(scanner.bytes, range.clone()) {
+                    leaf.take(short.into(), end)
+                } else if !has_escapes && let Some(plain) = self.window.text(range.clone()) {
+                    leaf.take(plain.into(), end)
+                } else {
+                    leaf.take(scanner.unescaped(range)?.into(), end)
+                }
             }
             b'{' | b'[' => {
                 let (list, next) = scanner.open(first, at, level.depth)?;
                 return Ok(self.container(scanner, start, level, *name, list, next));
             }
-            _ => scanner.bare_value(first, at)?,
-        };
-        let span = self.span(start, self.offset(end), level);
-        self.builder.add_spanned(Name::plain(*name), field_type::NAME_VALUE, value, span);
-        Ok(Some(end))
+            _ => scanner.bare_value(first, at, &mut leaf)?,
+        }))
     }
 
     #[inline(always)]
@@ -192,6 +196,25 @@ impl<'a, 't> Build<'a, 't> {
     #[inline(always)]
     fn offset(&self, at: usize) -> u64 {
         self.window.start + at as u64
+    }
+}
+
+/// A field that lacks only its value.
+struct Leaf<'a, 't> {
+    builder: &'a mut Builder<'t>,
+    name: Atom,
+    span: Span,
+    window_start: u64,
+}
+
+impl Taker for Leaf<'_, '_> {
+    type Output = usize;
+
+    #[inline(always)]
+    fn take(&mut self, value: Value, end: usize) -> usize {
+        let span = Span { end: self.window_start + end as u64, ..self.span };
+        self.builder.add_spanned(Name::plain(self.name), field_type::NAME_VALUE, value, span);
+        end
     }
 }
 

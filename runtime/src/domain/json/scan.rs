@@ -41,6 +41,13 @@ pub struct Quoted {
     pub has_escapes: bool,
 }
 
+/// Is given a value and its end. It is called where the value's type is known, so it can store that directly.
+pub trait Taker {
+    type Output;
+
+    fn take(&mut self, value: Value, end: usize) -> Self::Output;
+}
+
 #[derive(Clone, Copy)]
 pub struct Scanner<'a> {
     pub bytes: &'a [u8],
@@ -154,14 +161,15 @@ impl Scanner<'_> {
 
     /// A number, `true`, `false` or `null`, whose first byte is `first`.
     #[inline(always)]
-    pub fn bare_value(&self, first: u8, at: usize) -> Scanned<(Value, usize)> {
-        match first {
-            b'0'..=b'9' | b'-' => self.number(first == b'-', at),
-            b't' => Ok((Value::Boolean(true), self.word(b"true", at)?)),
-            b'f' => Ok((Value::Boolean(false), self.word(b"false", at)?)),
-            b'n' => Ok((Value::Null, self.word(b"null", at)?)),
-            _ => Err(Problem::NoValue.at(at)),
-        }
+    pub fn bare_value<T: Taker>(&self, first: u8, at: usize, taker: &mut T) -> Scanned<T::Output> {
+        let (truth, end) = match first {
+            b'0'..=b'9' | b'-' => return self.number(first == b'-', at, taker),
+            b't' => (true, self.word(b"true", at)?),
+            b'f' => (false, self.word(b"false", at)?),
+            b'n' => return self.word(b"null", at).map(|end| taker.take(Value::Null, end)),
+            _ => return Err(Problem::NoValue.at(at)),
+        };
+        Ok(taker.take(truth.into(), end))
     }
 
     #[inline(always)]
@@ -175,7 +183,7 @@ impl Scanner<'_> {
 
     /// A number is whole only once the byte after it has been seen.
     #[inline(always)]
-    fn number(&self, is_negative: bool, start: usize) -> Scanned<(Value, usize)> {
+    fn number<T: Taker>(&self, is_negative: bool, start: usize, taker: &mut T) -> Scanned<T::Output> {
         let (bytes, first) = (self.bytes, start + usize::from(is_negative));
         let signed = |digits: i64| if is_negative { -digits } else { digits };
         let (whole, point, next) = digits(bytes, first, 0)?;
@@ -190,12 +198,13 @@ impl Scanner<'_> {
                 return Err(Problem::BadNumber.at(start));
             }
             if next | 0x20 != b'e' && end - first <= SHORT_NUMBER + 1 && !self.parses_floats {
-                return Ok((Decimal::new(signed(coefficient), (end - point - 1) as i32).into(), end));
+                let scale = (end - point - 1) as u8;
+                return Ok(taker.take(Decimal::new(signed(coefficient), scale.into()).into(), end));
             }
         } else if next | 0x20 != b'e' && end - first <= SHORT_NUMBER {
-            return Ok((signed(whole).into(), end));
+            return Ok(taker.take(signed(whole).into(), end));
         }
-        long_number(bytes, start..end, self.parses_floats)
+        long_number(bytes, start..end, self.parses_floats).map(|(value, end)| taker.take(value, end))
     }
 
     /// The text of a string, with its escapes undone.

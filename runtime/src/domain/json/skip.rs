@@ -2,7 +2,7 @@
 
 use super::fault::Problem;
 use super::read::Position;
-use super::scan::{List, Next, Quoted, Scanned, Scanner, utf8};
+use super::scan::{List, Next, Quoted, Scanned, Scanner, Taker, utf8};
 use crate::Value;
 use crate::tree::MAX_DEPTH;
 
@@ -106,12 +106,26 @@ pub fn sibling(
     let end = match scanner.token(at)? {
         (b'"', at) => string(scanner, scanner.string(at)?, accepts)?,
         (bracket @ (b'{' | b'['), at) => return scanner.open(bracket, at, depth),
-        (first, at) => {
-            let (value, end) = scanner.bare_value(first, at)?;
-            accepts(&scanner.bytes[at..end], Some(&value)).then_some(end).ok_or(Problem::NotVerbatim.at(at))?
-        }
+        (first, start) => scanner.bare_value(first, start, &mut Shown { bytes: scanner.bytes, start, accepts })??,
     };
     Ok((list, Next::End(end)))
+}
+
+/// Shows `accepts` the value that begins at `start`.
+struct Shown<'a, F> {
+    bytes: &'a [u8],
+    start: usize,
+    accepts: F,
+}
+
+impl<F: FnMut(&[u8], Option<&Value>) -> bool> Taker for Shown<'_, F> {
+    type Output = Scanned;
+
+    #[inline(always)]
+    fn take(&mut self, value: Value, end: usize) -> Scanned {
+        let is_accepted = (self.accepts)(&self.bytes[self.start..end], Some(&value));
+        is_accepted.then_some(end).ok_or(Problem::NotVerbatim.at(self.start))
+    }
 }
 
 #[inline(always)]

@@ -93,7 +93,7 @@ impl Writer<'_, '_> {
         if open.before == opener {
             let has_value = self.tree.kind(field) & field_type::VALUE != 0 || self.tree.parsed_empty(field);
             if may_be_bare && !is_array && has_value {
-                return self.scalar(field);
+                return self.bare(field);
             }
             self.out.text.push(opener);
         }
@@ -125,10 +125,16 @@ impl Writer<'_, '_> {
         Ok(None)
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar(&mut self, field: NodeId) -> Result<()> {
         write_value(self.out.text, self.tree.own_value(field), self.settings)
             .map_err(|cause| unwritable(format!("cannot write '{}': {}", self.tree.local_name(field), cause.text)))
+    }
+
+    /// As `scalar`, but outside the frame that recurses.
+    #[inline(never)]
+    fn bare(&mut self, field: NodeId) -> Result<()> {
+        self.scalar(field)
     }
 
     /// Writes unparsed siblings from their bytes, if that gives just what parsing and writing them would.
