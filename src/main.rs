@@ -1,1 +1,37 @@
-fn main() {}
+//! The `esql` command. Only this crate picks an exit status.
+
+mod failure;
+mod program;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use failure::Failure;
+
+/// Runs IBM Integration Bus and App Connect Enterprise ESQL, with no server.
+#[derive(Parser)]
+#[command(name = "esql", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Arguments),
+}
+
+fn main() -> ExitCode {
+    let command = Arguments::parse().command;
+    let work = move || match command {
+        Command::Run(arguments) => run::run(&arguments),
+    };
+    // The compiler recurses over the syntax tree, and the main thread's stack may be small.
+    let thread = std::thread::Builder::new().stack_size(esql_interp::STACK_SIZE).spawn(work);
+    let outcome = thread
+        .map_err(Failure::from)
+        .and_then(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+    outcome.map_or_else(Failure::exit, |()| ExitCode::SUCCESS)
+}

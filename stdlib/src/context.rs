@@ -97,6 +97,17 @@ impl Context {
         (self.reading, self.offset) = (None, None);
     }
 
+    /// What the running node has read from the clock, to give `restore_reading` after other nodes have run.
+    #[inline]
+    pub fn reading(&self) -> Option<NaiveDateTime> {
+        self.reading
+    }
+
+    #[inline]
+    pub fn restore_reading(&mut self, reading: Option<NaiveDateTime>) {
+        (self.reading, self.offset) = (reading, None);
+    }
+
     /// CURRENT_GMTTIMESTAMP
     pub fn gmt_now(&mut self) -> NaiveDateTime {
         *self.reading.get_or_insert_with(|| self.clock.now().trunc_subsecs(6))

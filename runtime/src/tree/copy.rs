@@ -38,14 +38,14 @@ impl Tree {
     }
 
     /// Gives `target`, made for a path step that has no name, the name, type and parser of `source`.
-    pub fn take_identity(&mut self, target: NodeId, source: NodeId) {
+    pub fn take_identity(&mut self, target: NodeId, source: NodeId, with_kind: bool) {
         let Node { name, kind, domain, .. } = self.nodes[source];
         self.remove_children(target);
         self.set_name(target, name);
         if let Some(parent) = self.parent(target) {
             self.set_domain(target, self.domain_of_child(parent, name));
         }
-        if self.domain(target) == domain {
+        if with_kind && self.domain(target) == domain {
             self.set_kind(target, kind);
         }
     }
@@ -107,7 +107,7 @@ impl Tree {
         let namespace = self.names.intern(other.namespace(source));
         let name = Name { namespace, local: self.names.intern(other.local_name(source)) };
         let Node { kind, domain, flags, ref value, .. } = other.nodes[source];
-        let (flags, value) = (flags & flag::CONTENT, value.detached());
+        let (flags, value) = (flags & (flag::CONTENT | flag::ROOT), value.detached());
         let copy = self.nodes.add(Node { name, kind, domain, flags, value, ..Node::default() });
         let mut walk = other.walk(source);
         let mut add_children = |tree: &mut Self| {

@@ -166,9 +166,14 @@ impl Tree {
             self.delete_children(node);
             self.nodes[node].value = Value::Null;
         } else {
-            self.detach(node);
-            self.free(node);
+            self.free_loose(node);
         }
+    }
+
+    /// Frees a whole tree, even that of a root.
+    pub fn free_loose(&mut self, node: NodeId) {
+        self.detach(node);
+        self.free(node);
     }
 
     /// Takes a field out as `SET ... = NULL` does: references to it keep the loose subtree.

@@ -63,6 +63,12 @@ impl Filter {
         (self.name_mask & LOCAL_MASK != 0).then_some(self.name().local)
     }
 
+    /// The namespace, unless any will do.
+    #[inline(always)]
+    pub fn namespace(&self) -> Option<Atom> {
+        (self.name_mask & NAMESPACE_MASK != 0).then_some(self.name().namespace)
+    }
+
     /// The name of a field created to match; a wildcard leaves its part empty.
     #[inline(always)]
     pub fn name(&self) -> Name {

@@ -205,6 +205,22 @@ impl Text {
         }
     }
 
+    /// `parts`, whose bytes number `len` in all, as one text.
+    #[inline]
+    pub fn joined<'a>(parts: impl Iterator<Item = &'a Text>, len: usize) -> Self {
+        let mut whole = Self::EMPTY;
+        if len <= INLINE {
+            parts.for_each(|part| whole.push(part));
+            return whole;
+        }
+        let (mut bytes, mut ascii) = (Vec::with_capacity(len), true);
+        for part in parts {
+            bytes.extend_from_slice(part.as_bytes());
+            ascii &= part.known_ascii();
+        }
+        Self(Repr::Shared { ascii, bytes: bytes.into() })
+    }
+
     /// The same text, holding on to no larger buffer.
     pub fn detached(&self) -> Self {
         match &self.0 {

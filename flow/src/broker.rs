@@ -1,0 +1,21 @@
+//! The broker properties that are the same for every flow of a process.
+
+use esql_runtime::Value;
+
+pub fn property(name: &str) -> Value {
+    match name {
+        "BrokerName" => "integration_server".into(),
+        "ExecutionGroupLabel" | "ExecutionGroupName" => "esql".into(),
+        // The release whose behaviour we follow.
+        "BrokerVersion" => "13000".into(),
+        "BrokerUserId" => std::env::var(if cfg!(windows) { "USERNAME" } else { "USER" }).ok().into(),
+        "Family" => if cfg!(windows) { "WINDOWS" } else { "UNIX" }.into(),
+        "ProcessId" => i64::from(std::process::id()).into(),
+        "WorkPath" => std::env::current_dir().ok().map(|folder| folder.display().to_string()).into(),
+        "AdditionalInstances" | "CommitInterval" => Value::Integer(0),
+        "CommitCount" => Value::Integer(1),
+        "CoordinatedTransaction" | "TreatWarningsAsErrors" => false.into(),
+        "ThrowExceptionOnDatabaseError" => true.into(),
+        _ => Value::Null,
+    }
+}

@@ -1,0 +1,72 @@
+//! Turning a bit stream into a message assembly, as an input node does.
+
+use std::path::Path;
+
+use esql_runtime::domain::{BitStream, DomainId, Options};
+use esql_runtime::message::{Assembly, Properties};
+use esql_runtime::source::Source;
+use esql_runtime::tree::{Position, Tree};
+use esql_runtime::{CodePage, Result};
+
+use crate::sources::has_extension;
+
+/// How the messages of one input are read.
+#[derive(Clone)]
+pub struct InputFormat {
+    pub domain: DomainId,
+    pub code_page: CodePage,
+    pub options: Options,
+    pub properties: Properties,
+}
+
+impl InputFormat {
+    /// The domain that a file's extension stands for.
+    pub fn domain_of_file(path: &Path) -> Option<DomainId> {
+        const BY_EXTENSION: [(&[&str], DomainId); 3] = [
+            (&["xml", "xmll", "xsd", "wsdl"], DomainId::XMLNSC),
+            (&["json", "jsonl", "ndjson"], DomainId::JSON),
+            (&["bin", "txt", "csv"], DomainId::BLOB),
+        ];
+        BY_EXTENSION
+            .iter()
+            .find(|(extensions, _)| extensions.iter().any(|known| has_extension(path, known)))
+            .map(|known| known.1)
+    }
+
+    /// The format of an input that begins with `start`. What is not given is told from that.
+    pub fn new(domain: Option<DomainId>, code_page: Option<CodePage>, start: &[u8]) -> Result<Self> {
+        let domain = domain.unwrap_or_else(|| domain_of_content(start, code_page));
+        let code_page = match code_page {
+            Some(given) => given.with_byte_order_of(start),
+            None => domain.parser()?.detect_code_page(start)?,
+        };
+        let properties = Properties { ccsid: code_page.ccsid(), ..Properties::default() };
+        Ok(Self { domain, code_page, options: Options::default(), properties })
+    }
+
+    /// A message of Properties and a body, which is parsed when the options say.
+    pub fn receive(&self, tree: &mut Tree, source: Source) -> Result<Assembly> {
+        let assembly = Assembly::new(tree);
+        self.properties.add_to(tree, assembly.root);
+        let body = tree.parse(self.domain, BitStream { source, code_page: Some(self.code_page) }, &self.options)?;
+        tree.insert(body, assembly.root, Position::LastChild)?;
+        Ok(assembly)
+    }
+}
+
+/// XML and JSON are known by their first character.
+fn domain_of_content(start: &[u8], code_page: Option<CodePage>) -> DomainId {
+    let code_page = code_page.or_else(|| CodePage::detect_xml(start).ok()).unwrap_or(CodePage::UTF8);
+    let mut text = Vec::new();
+    // The bytes before a fault are enough.
+    _ = code_page.decoder().push(
+        &start[code_page.byte_order_mark_len(start)..start.len().min(CodePage::DETECTION_LEN)],
+        false,
+        &mut text,
+    );
+    match text.trim_ascii_start().first() {
+        Some(b'<') => DomainId::XMLNSC,
+        Some(b'{' | b'[') => DomainId::JSON,
+        _ => DomainId::BLOB,
+    }
+}

@@ -1,0 +1,11 @@
+//! Loads ESQL sources, receives messages, and routes what modules propagate. It holds no rules of the language.
+
+mod broker;
+mod input;
+pub mod records;
+pub mod report;
+mod single;
+pub mod sources;
+
+pub use input::InputFormat;
+pub use single::{Outlet, SingleNode};

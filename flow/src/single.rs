@@ -1,0 +1,113 @@
+//! A flow of one node, which is what `esql run` and `esql test` run.
+
+use std::collections::HashMap;
+
+use esql_interp::{
+    ComputeMode, Destination, External, Host, LogEntry, Module, ModuleKind, Observation, Program, Terminal, Vm,
+};
+use esql_runtime::exception::NodePlace;
+use esql_runtime::message::Assembly;
+use esql_runtime::tree::Tree;
+use esql_runtime::{Exception, Result, Text, Value};
+
+/// What the node's terminals are wired to.
+pub trait Outlet {
+    /// A Filter's terminals are the labels `true`, `false` and `unknown`.
+    fn send(&mut self, tree: &mut Tree, destination: &Destination, message: Assembly) -> Result<()>;
+
+    fn log(&mut self, entry: LogEntry);
+
+    fn observe(&mut self, _vm: &mut Vm, _observation: Observation) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A module, deployed. Threads can share one.
+pub struct SingleNode<'p> {
+    pub program: &'p Program,
+    pub module: &'p Module,
+    pub mode: ComputeMode,
+    pub externals: HashMap<String, Value>,
+}
+
+impl<'p> SingleNode<'p> {
+    pub fn new(program: &'p Program, module: &'p Module) -> Self {
+        let mode = if module.kind == ModuleKind::Compute { ComputeMode::MESSAGE } else { ComputeMode::NONE };
+        Self { program, module, mode, externals: HashMap::new() }
+    }
+
+    /// The EXTERNAL variables that the module uses, and that have neither a default nor a value.
+    pub fn missing_externals(&self) -> Vec<&'p External> {
+        let mut missing = self.program.externals_of(self.module);
+        missing.retain(|external| !external.has_default && !self.externals.contains_key(&external.name));
+        missing
+    }
+
+    /// Runs the module on a message in the tree of `vm`.
+    pub fn process(&self, vm: &mut Vm, input: Assembly, outlet: &mut dyn Outlet) -> Result<()> {
+        let mut run = || {
+            let outcome = vm.run(self.program, self.module, input, self.mode, &mut Wiring { node: self, outlet })?;
+            let destination = match (self.module.kind, outcome.result) {
+                (ModuleKind::Filter, result) => {
+                    Destination::Label(result.map_or("unknown", |truth| if truth { "true" } else { "false" }).into())
+                }
+                (_, Some(true)) => Destination::Terminal(Terminal::Out),
+                _ => return Ok(()),
+            };
+            outlet.send(&mut vm.tree, &destination, outcome.output)
+        };
+        run().map_err(|cause| self.node_exception(cause))
+    }
+
+    fn node_type(&self) -> &'static str {
+        match self.module.kind {
+            ModuleKind::Compute => "ComIbmComputeNode",
+            ModuleKind::Filter => "ComIbmFilterNode",
+            ModuleKind::Database => "ComIbmDatabaseNode",
+            ModuleKind::DatabaseEvent => "ComIbmDatabaseInputNode",
+        }
+    }
+
+    #[cold]
+    fn node_exception(&self, cause: Box<Exception>) -> Box<Exception> {
+        let flow = &self.module.name;
+        let label = format!("{flow}.{flow}");
+        let mut exception =
+            Exception::recoverable(2230, "Node throwing exception").with_inserts([label.as_str().into()]);
+        exception.node =
+            Some(NodePlace { node_type: self.node_type().into(), name: format!("{flow}#FCMComposite_1_1"), label });
+        exception.caused_by(cause)
+    }
+}
+
+struct Wiring<'a> {
+    node: &'a SingleNode<'a>,
+    outlet: &'a mut dyn Outlet,
+}
+
+impl Host for Wiring<'_> {
+    fn propagate(&mut self, vm: &mut Vm, destination: Destination, message: Assembly) -> Result<()> {
+        self.outlet.send(&mut vm.tree, &destination, message)
+    }
+
+    fn log(&mut self, entry: LogEntry) {
+        self.outlet.log(entry);
+    }
+
+    fn external(&mut self, name: &str) -> Option<Value> {
+        self.node.externals.get(name).cloned()
+    }
+
+    /// With no flow around it, the module's name serves for the application, the flow and the node.
+    fn property(&mut self, name: &str) -> Value {
+        match name {
+            "ApplicationLabel" | "MessageFlowLabel" | "NodeLabel" => Text::from(self.node.module.name.as_str()).into(),
+            "NodeType" => self.node.node_type().into(),
+            _ => crate::broker::property(name),
+        }
+    }
+
+    fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {
+        self.outlet.observe(vm, observation)
+    }
+}

@@ -1,0 +1,71 @@
+//! Finding and reading `.esql` files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use esql_grammar::{MAX_SOURCE_BYTES, Span};
+use esql_interp::{Diagnostic, Source};
+use esql_runtime::exception::SourceFile;
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// Adds the file's name to an error about it.
+pub fn about(path: &Path, error: impl Into<io::Error>) -> io::Error {
+    let error = error.into();
+    io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
+/// The files under a folder, in order. Hidden folders, such as `.git`, are left out.
+pub fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_type().is_dir() || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
+    let paths: Result<Vec<_>, _> = entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect();
+    Ok(paths.map_err(|error| about(folder, error))?.into_iter().filter(|path| path.is_file()).collect())
+}
+
+/// Parses each file that is named, and the `.esql` files under each folder. A file named twice counts once.
+pub fn load(paths: &[PathBuf]) -> io::Result<Vec<Source>> {
+    let (mut sources, mut seen) = (Vec::new(), std::collections::HashSet::new());
+    for path in paths {
+        let mut files = vec![path.clone()];
+        if path.is_dir() {
+            files = files_under(path)?;
+            files.retain(|file| has_extension(file, "esql"));
+        }
+        for file in files
+            .into_iter()
+            .filter(|file| paths.len() == 1 || seen.insert(fs::canonicalize(file).unwrap_or(file.clone())))
+        {
+            sources.push(read(&file)?);
+        }
+    }
+    Ok(sources)
+}
+
+pub fn read(path: &Path) -> io::Result<Source> {
+    use io::Read;
+    // Anything past the grammar's limit is refused by it, so need not be read.
+    let mut bytes = Vec::new();
+    fs::File::open(path)
+        .and_then(|file| file.take(2 * MAX_SOURCE_BYTES as u64 + 4).read_to_end(&mut bytes))
+        .map_err(|error| about(path, error))?;
+    Ok(parse(path.display().to_string(), &bytes))
+}
+
+/// Parses a file that is UTF-8, or UTF-16 with a byte order mark.
+pub fn parse(name: String, bytes: &[u8]) -> Source {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let Some(fault) = text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_malformed && text.len() <= MAX_SOURCE_BYTES)
+    else {
+        return Source::parse(name, text);
+    };
+    let file = Arc::new(SourceFile { name, text: text.into_owned() });
+    let span = Span::new(fault as u32, (fault + char::REPLACEMENT_CHARACTER.len_utf8()) as u32);
+    let error = Diagnostic::error(&file, span, "not-utf8", "this character is not UTF-8; save the file as UTF-8");
+    Source { file, syntax: Default::default(), errors: vec![error] }
+}

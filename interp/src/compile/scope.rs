@@ -1,0 +1,193 @@
+//! What a name means where it stands: a local, a module variable, a correlation name or a schema variable.
+
+use std::fmt;
+
+use esql_grammar::Span;
+use esql_grammar::ast::{DeclaredType, Ident, ModuleKind, Storage};
+use esql_runtime::{Type, Value};
+
+use super::emit::Mark;
+use super::{Compiler, Reported};
+use crate::bytecode::{ChunkId, FieldReg, Operand, Step, StepIndex};
+
+#[derive(Clone)]
+pub(super) enum Binding {
+    Scalar {
+        slot: Slot,
+        data_type: Type,
+        role: Role,
+    },
+    /// A REFERENCE variable, or a name bound by FOR or SELECT.
+    Reference(FieldReg),
+    /// A ROW variable or a correlation name, which cannot be moved.
+    Tree {
+        field: FieldReg,
+        role: Role,
+    },
+    /// `InputBody` or `InputProperties`.
+    UnderRoot(Step),
+}
+
+#[derive(Clone)]
+pub(super) enum Slot {
+    /// A register or a global.
+    Operand(Operand),
+    Constant(Value),
+    /// The value of a field: for a SHARED scalar, and one that a REFERENCE points at.
+    Field(FieldReg),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Variable,
+    Constant,
+    External,
+    /// A constant that also stands for a path step of the same spelling.
+    Name,
+}
+
+impl Role {
+    pub fn of(declared: DeclaredType, storage: Storage) -> Self {
+        match (declared, storage) {
+            (DeclaredType::Name, _) => Self::Name,
+            (_, Storage::External) => Self::External,
+            (DeclaredType::Variable(_), _) => Self::Variable,
+            (DeclaredType::Constant(_) | DeclaredType::Namespace, _) => Self::Constant,
+        }
+    }
+}
+
+/// Which declaration a binding came from.
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    Local(Span),
+    Global(ChunkId),
+    Predefined,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Scope {
+    /// Innermost last.
+    pub locals: Vec<(Ident, Binding)>,
+    /// Inside a SELECT, the row whose columns can be named without its alias.
+    pub row: Option<FieldReg>,
+}
+
+/// All that the text given to an EVAL can see.
+#[derive(Clone)]
+pub(crate) struct Environment {
+    pub(super) routine: ChunkId,
+    pub(super) scope: Scope,
+    pub(super) top: Mark,
+}
+
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_list().entries(self.scope.locals.iter().map(|(name, _)| &name.text)).finish()
+    }
+}
+
+const COMPUTE_NAMES: &[(&str, FieldReg)] = &[
+    ("InputRoot", FieldReg::INPUT_ROOT),
+    ("InputLocalEnvironment", FieldReg::INPUT_LOCAL_ENVIRONMENT),
+    ("InputDestinationList", FieldReg::INPUT_LOCAL_ENVIRONMENT),
+    ("InputExceptionList", FieldReg::INPUT_EXCEPTION_LIST),
+    ("OutputRoot", FieldReg::OUTPUT_ROOT),
+    ("OutputLocalEnvironment", FieldReg::OUTPUT_LOCAL_ENVIRONMENT),
+    ("OutputDestinationList", FieldReg::OUTPUT_LOCAL_ENVIRONMENT),
+    ("OutputExceptionList", FieldReg::OUTPUT_EXCEPTION_LIST),
+    ("Environment", FieldReg::ENVIRONMENT),
+];
+
+const FILTER_NAMES: &[(&str, FieldReg)] = &[
+    ("Root", FieldReg::INPUT_ROOT),
+    ("LocalEnvironment", FieldReg::INPUT_LOCAL_ENVIRONMENT),
+    ("DestinationList", FieldReg::INPUT_LOCAL_ENVIRONMENT),
+    ("ExceptionList", FieldReg::INPUT_EXCEPTION_LIST),
+    ("Environment", FieldReg::ENVIRONMENT),
+];
+
+fn correlation_name(kind: ModuleKind, name: &str) -> Option<Binding> {
+    let (names, prefix) = if kind == ModuleKind::Compute { (COMPUTE_NAMES, "Input") } else { (FILTER_NAMES, "") };
+    match name.strip_prefix(prefix) {
+        Some("Body") => Some(Binding::UnderRoot(Step::any(StepIndex::Last))),
+        Some("Properties") => Some(Binding::UnderRoot(Step::plain("Properties"))),
+        _ => {
+            names.iter().find(|known| known.0 == name).map(|&(_, field)| Binding::Tree { field, role: Role::Variable })
+        }
+    }
+}
+
+impl Compiler<'_> {
+    pub(super) fn bind(&mut self, name: &Ident, binding: Binding) {
+        self.scope.locals.push((name.clone(), binding));
+    }
+
+    pub(super) fn module_kind(&self) -> Option<ModuleKind> {
+        self.home.module.map(|module| self.symbols.modules[module].kind)
+    }
+
+    /// What a name means, without noting that it is used.
+    pub(super) fn peek(&self, name: &str) -> Option<(Binding, Origin)> {
+        let global = |id| (self.symbols.binding(id).clone(), Origin::Global(id));
+        // A global's own initial value sees the name that it hides.
+        let other = |id: &ChunkId| *id != self.id;
+        let local = self.scope.locals.iter().rev().find(|(declared, _)| declared.text == name);
+        local
+            .map(|(declared, binding)| (binding.clone(), Origin::Local(declared.span)))
+            .or_else(|| self.symbols.module_variable(self.home, name).filter(other).map(global))
+            .or_else(|| Some((correlation_name(self.module_kind()?, name)?, Origin::Predefined)))
+            .or_else(|| self.symbols.schema_variable(self.home, name).filter(other).map(global))
+    }
+
+    pub(super) fn lookup(&mut self, name: &str) -> Option<(Binding, Origin)> {
+        let found = self.peek(name)?;
+        if let Origin::Global(id) = found.1 {
+            self.use_global(id);
+        }
+        Some(found)
+    }
+
+    pub(super) fn use_global(&mut self, id: ChunkId) {
+        if !matches!(self.symbols.binding(id), Binding::Scalar { slot: Slot::Constant(_), .. }) {
+            self.uses(id);
+        }
+    }
+
+    pub(super) fn uses(&mut self, id: ChunkId) {
+        if !self.chunk.uses.contains(&id) {
+            self.chunk.uses.push(id);
+        }
+    }
+
+    pub(super) fn environment(&self) -> Environment {
+        Environment { routine: self.id, scope: self.scope.clone(), top: self.mark() }
+    }
+
+    pub(super) fn undeclared(&mut self, name: &Ident) -> Reported {
+        let text = name.text.as_str();
+        let reported = self.error(name.span, "undeclared-name", format!("{text} is not declared"));
+        let kind = self.module_kind();
+        let predefined = if kind == Some(ModuleKind::Compute) { COMPUTE_NAMES } else { FILTER_NAMES };
+        let locals = self.scope.locals.iter().map(|(declared, _)| declared.text.as_str());
+        let mut visible = locals
+            .chain(self.symbols.variable_names(self.home))
+            .chain(predefined.iter().filter(|_| kind.is_some()).map(|known| known.0));
+        let is_predefined = |kind| correlation_name(kind, text).is_some();
+        let help = if let Some(other) = visible.find(|other| other.eq_ignore_ascii_case(text) && *other != text) {
+            format!("names are case-sensitive: did you mean {other}?")
+        } else if kind.is_none() && (is_predefined(ModuleKind::Compute) || is_predefined(ModuleKind::Filter)) {
+            format!("a routine outside a module cannot see {text}; pass it as a REFERENCE parameter")
+        } else if is_predefined(ModuleKind::Filter) {
+            format!("a Compute module calls it Input{text}")
+        } else if is_predefined(ModuleKind::Compute) {
+            "a Filter or Database module has Root, Body, LocalEnvironment and ExceptionList, and no output".to_owned()
+        } else if let Some(schema) = self.symbols.schemas_defining(text).find(|schema| !schema.is_empty()) {
+            format!("the schema {schema} has one: add `PATH {schema};` at the top of this file")
+        } else {
+            return reported;
+        };
+        drop(visible);
+        self.help(reported, help)
+    }
+}

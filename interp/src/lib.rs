@@ -1,0 +1,21 @@
+//! Compiles ESQL to a register bytecode, and runs it.
+//!
+//! [`compile`] turns sources into a [`Program`], which threads share. Each thread runs its modules on a [`Vm`], which
+//! reaches the outside only through a [`Host`].
+
+mod bytecode;
+mod compile;
+mod diagnostic;
+mod host;
+mod program;
+mod vm;
+
+pub use compile::{CompileOptions, Source, compile};
+pub use diagnostic::{Diagnostic, Severity};
+pub use esql_grammar::ast::ModuleKind;
+pub use host::{ComputeMode, Destination, Host, LogEntry, Observation, Terminal};
+pub use program::{External, Module, Program};
+pub use vm::{MAX_CALL_DEPTH, Outcome, Shared, Vm};
+
+/// The stack that a thread needs to compile or run the deepest source that the grammar accepts.
+pub const STACK_SIZE: usize = 256 << 20;
