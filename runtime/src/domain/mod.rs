@@ -5,6 +5,7 @@
 mod blob;
 mod json;
 mod output;
+mod xml;
 
 use std::io::Write;
 use std::sync::Arc;
@@ -88,9 +89,9 @@ domains! {
     /// The root of a message, whose children take the parser that their name gives.
     MESSAGE = "Root", Role::Fields;
     PROPERTIES = "Properties", Role::Header;
-    XMLNSC = "XMLNSC", Role::Unsupported;
-    XMLNS = "XMLNS", Role::Unsupported;
-    XML = "XML", Role::Unsupported;
+    XMLNSC = "XMLNSC", Role::Body(&xml::Xml::Compact);
+    XMLNS = "XMLNS", Role::Body(&xml::Xml::Namespaced);
+    XML = "XML", Role::Body(&xml::Xml::Plain);
     BLOB = "BLOB", Role::Body(&blob::Blob);
     MQMD = "MQMD", Role::Header;
     JSON = "JSON", Role::Body(&json::Json);
