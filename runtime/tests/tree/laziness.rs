@@ -33,6 +33,16 @@ fn json() {
     run_seeds(DomainId::JSON);
 }
 
+#[test]
+fn xmlnsc() {
+    run_seeds(DomainId::XMLNSC);
+}
+
+#[test]
+fn xmlns() {
+    run_seeds(DomainId::XMLNS);
+}
+
 fn run_seeds(domain: DomainId) {
     let seeds = std::env::var("ESQL_TREE_SEEDS").unwrap_or("0..60".into());
     let (first, end) = seeds.split_once("..").expect("a range");

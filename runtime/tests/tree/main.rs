@@ -4,3 +4,4 @@ mod documents;
 mod json;
 mod laziness;
 mod support;
+mod xml;

@@ -125,7 +125,8 @@ pub fn starts_name(character: char) -> bool {
 /// The end of the run of name characters at `at`.
 #[inline]
 pub fn skip_name_characters(bytes: &[u8], mut at: usize) -> usize {
-    let continues = |&c: &char| starts_name(c) || matches!(c, '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}' | '\u{2040}');
+    let continues =
+        |&c: &char| starts_name(c) || matches!(c, '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}' | '\u{2040}');
     loop {
         match bytes.get(at) {
             Some(&byte @ ..0x80) if may_continue_name(byte) => at += 1,
@@ -142,7 +143,9 @@ pub fn is_name(text: &str) -> bool {
 /// Whether a part of the XML declaration may have this value.
 pub fn is_valid_in_declaration(part: &str, value: &[u8]) -> bool {
     match part {
-        "version" => matches!(value, [b'1', b'.', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit)),
+        "version" => {
+            matches!(value, [b'1', b'.', digits @ ..] if !digits.is_empty() && digits.iter().all(u8::is_ascii_digit))
+        }
         "encoding" => {
             value.first().is_some_and(u8::is_ascii_alphabetic)
                 && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(byte))

@@ -154,6 +154,9 @@ impl<'a, 't> Build<'a, 't> {
             let parent = self.builder.add_spanned(element.name, xml::ELEMENT, Default::default(), self.span(start, 0));
             if !self.is_compact {
                 self.builder.mark_text_in_children(parent);
+                if element.content != Content::Open && element.text.range().is_empty() {
+                    self.builder.mark_parsed_empty(parent);
+                }
             }
             self.builder.enter(parent);
         }
@@ -197,9 +200,11 @@ impl<'a, 't> Build<'a, 't> {
             PieceKind::Text => (options::MIXED_CONTENT_RETAIN_ALL, xmlnsc::VALUE, xml::CONTENT),
             PieceKind::CData => (options::MIXED_CONTENT_RETAIN_ALL, xmlnsc::CDATA_VALUE, xml::CDATA_SECTION),
             PieceKind::Comment => (options::COMMENTS_RETAIN_ALL, xmlnsc::COMMENT, xml::COMMENT),
-            PieceKind::Instruction { .. } => {
-                (options::PROCESSING_INSTRUCTIONS_RETAIN_ALL, xmlnsc::PROCESSING_INSTRUCTION, xml::PROCESSING_INSTRUCTION)
-            }
+            PieceKind::Instruction { .. } => (
+                options::PROCESSING_INSTRUCTIONS_RETAIN_ALL,
+                xmlnsc::PROCESSING_INSTRUCTION,
+                xml::PROCESSING_INSTRUCTION,
+            ),
         };
         if !self.document.retains(option) {
             return;
@@ -329,9 +334,14 @@ impl Sink for Build<'_, '_> {
         self.add_with_parts(window, field, parts);
     }
 
-    fn document_type(&mut self, window: &Window, DocumentType { name, public_id, system_id, subset, .. }: &DocumentType) {
+    fn document_type(
+        &mut self,
+        window: &Window,
+        DocumentType { name, public_id, system_id, subset, .. }: &DocumentType,
+    ) {
         if !self.is_compact {
-            let parts = [("", xml::PUBLIC_ID, public_id), ("", xml::SYSTEM_ID, system_id), ("", xml::INT_SUBSET, subset)];
+            let parts =
+                [("", xml::PUBLIC_ID, public_id), ("", xml::SYSTEM_ID, system_id), ("", xml::INT_SUBSET, subset)];
             self.add_with_parts(window, (&text(window, name.clone()), xml::DOC_TYPE_DECL), parts);
         }
     }

@@ -220,7 +220,8 @@ impl Cursor<'_> {
                 self.repetition();
             }
             self.space();
-            separator = ["|", ","].into_iter().find(|&next| separator.is_none_or(|used| used == next) && self.eat(next));
+            separator =
+                ["|", ","].into_iter().find(|&next| separator.is_none_or(|used| used == next) && self.eat(next));
             if separator.is_none() {
                 return self.expect(")").map(|()| self.repetition());
             }
@@ -251,7 +252,10 @@ impl Cursor<'_> {
             self.required_space()?;
             let id = self.literal()?;
             if !chars::is_public_id(&self.bytes[id.clone()]) {
-                return Err(malformed(id.start, format!("'{}' is not a valid public identifier", shown(&self.bytes[id]))));
+                return Err(malformed(
+                    id.start,
+                    format!("'{}' is not a valid public identifier", shown(&self.bytes[id])),
+                ));
             }
             public_id = Some(id);
             if !needs_system_id && self.bytes.get(chars::skip_space(self.bytes, self.at)) == Some(&b'>') {

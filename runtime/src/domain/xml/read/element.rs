@@ -84,7 +84,13 @@ impl Scanner {
 
     /// Gives the offset of the `>` or `/>` after them.
     #[inline(always)]
-    fn lex_attributes(&mut self, bytes: &[u8], mut at: usize, element: &mut Element, names: &mut Names) -> Lexed<usize> {
+    fn lex_attributes(
+        &mut self,
+        bytes: &[u8],
+        mut at: usize,
+        element: &mut Element,
+        names: &mut Names,
+    ) -> Lexed<usize> {
         let mut from = (element.tag, Step::FirstAttribute);
         loop {
             let start = skip_space(bytes, at);
@@ -105,10 +111,17 @@ impl Scanner {
                 }
             };
             let value = lexer::attribute_value(bytes, opening + 1, quote)?;
-            element.is_irregular |= (start != at + 1) | (bytes[at] != b' ') | (opening != name_end + 1) | value.is_irregular;
+            element.is_irregular |=
+                (start != at + 1) | (bytes[at] != b' ') | (opening != name_end + 1) | value.is_irregular;
             element.has_namespaced_attributes |= self.tags[tag].involves_namespace;
             let name = Name::plain(self.tags[tag].local);
-            self.attributes.push(Attribute { tag, name, value, is_single_quoted: quote == b'\'', is_declaration: false });
+            self.attributes.push(Attribute {
+                tag,
+                name,
+                value,
+                is_single_quoted: quote == b'\'',
+                is_declaration: false,
+            });
             (at, from) = (value.end + 1, (tag, Step::NextAttribute));
         }
     }
@@ -211,7 +224,8 @@ impl Scanner {
     fn resolve_afresh(&mut self, tag: TagId, at: usize) -> Lexed<Atom> {
         let scope = &self.scopes.current;
         let namespace = scope.namespace_of(self.tags[tag].prefix);
-        let namespace = namespace.ok_or_else(|| malformed(at, format!("the prefix of {} is not declared", self.shown(tag))))?;
+        let namespace =
+            namespace.ok_or_else(|| malformed(at, format!("the prefix of {} is not declared", self.shown(tag))))?;
         self.tags[tag].resolved = Some((scope.id, namespace));
         Ok(namespace)
     }

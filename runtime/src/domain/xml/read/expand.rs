@@ -118,7 +118,8 @@ impl Expansion<'_> {
             given.insert(name);
             at = literal.end + 1;
         };
-        for (name, value) in list.iter().flat_map(|list| &list.defaults).filter(|(name, _)| !given.contains(&name[..])) {
+        for (name, value) in list.iter().flat_map(|list| &list.defaults).filter(|(name, _)| !given.contains(&name[..]))
+        {
             entities.charge(name.len() + value.len(), start)?;
             tag.extend([b" ", &name[..], b"=\""].concat());
             escape::<true>(value, at, &mut tag)?;

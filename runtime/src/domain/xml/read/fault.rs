@@ -68,7 +68,8 @@ pub fn forbidden(bytes: &[u8], at: usize) -> Box<Fault> {
 #[cold]
 pub fn shown(bytes: &[u8]) -> String {
     const LONGEST: usize = 80;
-    String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST)]).into_owned() + if bytes.len() > LONGEST { "…" } else { "" }
+    String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST)]).into_owned()
+        + if bytes.len() > LONGEST { "…" } else { "" }
 }
 
 /// Runs `lex` from `offset`, in as many windows as it needs. It moves its index past each item that it is done with,

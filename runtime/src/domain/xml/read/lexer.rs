@@ -90,7 +90,11 @@ pub fn after(bytes: &[u8], at: usize, byte: u8) -> Lexed<usize> {
 /// The quote that opens a value at `at`.
 #[inline]
 pub fn quote(bytes: &[u8], at: usize) -> Lexed<u8> {
-    bytes.get(at).copied().filter(|byte| matches!(byte, b'"' | b'\'')).ok_or_else(|| expected(bytes, at, "a quoted value"))
+    bytes
+        .get(at)
+        .copied()
+        .filter(|byte| matches!(byte, b'"' | b'\''))
+        .ok_or_else(|| expected(bytes, at, "a quoted value"))
 }
 
 /// What stands between the quotes at `at`, with no meaning given to references.
@@ -218,7 +222,10 @@ pub fn markup(bytes: &[u8], start: usize) -> Lexed<Piece> {
     }
     let target = start + 2..name(bytes, start + 2)?;
     if bytes[target.clone()].eq_ignore_ascii_case(b"xml") {
-        return Err(malformed(start, "an XML declaration must be written '<?xml version=', and have nothing before it"));
+        return Err(malformed(
+            start,
+            "an XML declaration must be written '<?xml version=', and have nothing before it",
+        ));
     }
     let inner = until(bytes, skip_space(bytes, target.end), b"?>", "a processing instruction")?;
     if inner.start == target.end && inner.end > inner.start {
@@ -244,7 +251,8 @@ pub fn pieces(bytes: &[u8], at: usize) -> impl Iterator<Item = Piece> {
 
 fn until(bytes: &[u8], start: usize, closer: &[u8], what: &str) -> Lexed<Run> {
     let rest = &bytes[start..];
-    let len = memmem::find(rest, closer).ok_or_else(|| malformed(bytes.len(), format!("the message ends inside {what}")))?;
+    let len =
+        memmem::find(rest, closer).ok_or_else(|| malformed(bytes.len(), format!("the message ends inside {what}")))?;
     if let Some(at) = chars::find_forbidden(&rest[..len]) {
         return Err(forbidden(bytes, start + at));
     }

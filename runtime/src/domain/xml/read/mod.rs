@@ -97,7 +97,12 @@ impl XmlReader {
 
     /// Hands the siblings from `from` on to the sink that `scan` makes, and gives the offset after their parent.
     #[inline]
-    pub fn scan_rest(&self, tree: &mut Tree, from: Place, scan: impl FnOnce(&mut Names, Scan) -> Lexed<u64>) -> Result<u64> {
+    pub fn scan_rest(
+        &self,
+        tree: &mut Tree,
+        from: Place,
+        scan: impl FnOnce(&mut Names, Scan) -> Lexed<u64>,
+    ) -> Result<u64> {
         self.scan_from(tree, from.offset, start_of_list(from), scan)
     }
 
@@ -111,7 +116,8 @@ impl XmlReader {
     ) -> Result<u64> {
         let source = self.document.text()?;
         let mut cache = self.document.take_cache(tree);
-        let end = scan(&mut tree.names, Scan { scanner: &mut cache.scanner, source, scope: &self.scope, start, offset });
+        let end =
+            scan(&mut tree.names, Scan { scanner: &mut cache.scanner, source, scope: &self.scope, start, offset });
         self.document.keep_cache(tree, cache);
         end.map_err(|fault| fault.into_exception(source))
     }
@@ -146,7 +152,9 @@ impl Reader for XmlReader {
 
     fn skip_field(&self, tree: &mut Tree, at: Place) -> Result<u64> {
         let start = Start::Field { depth: State(at.state).depth() };
-        self.scan_from(tree, at.offset, start, |names, scan| scan.run(&mut Skip { names, open: 0, up_to: at.offset + 1 }))
+        self.scan_from(tree, at.offset, start, |names, scan| {
+            scan.run(&mut Skip { names, open: 0, up_to: at.offset + 1 })
+        })
     }
 
     fn skip_rest(&self, tree: &mut Tree, from: Place) -> Result<u64> {

@@ -44,7 +44,8 @@ impl Pattern {
             None => (None, step),
         };
         if !chars::is_name(name) {
-            let text = format!("the opaque element '{path}' is not supported; write //Name, //prefix:Name or //{{uri}}Name");
+            let text =
+                format!("the opaque element '{path}' is not supported; write //Name, //prefix:Name or //{{uri}}Name");
             return Err(Exception::parser(5009, text));
         }
         Ok(Self { namespace, name: name.into() })

@@ -27,7 +27,8 @@ pub fn declaration(bytes: &[u8], start: usize) -> Lexed<Option<Declaration>> {
     for (place, part) in DECLARATION_PARTS.iter().enumerate() {
         let name = skip_space(bytes, at);
         if name > at && bytes[name..].starts_with(part.keyword.as_bytes()) {
-            let value = lexer::literal(bytes, skip_space(bytes, lexer::after(bytes, name + part.keyword.len(), b'=')?))?;
+            let value =
+                lexer::literal(bytes, skip_space(bytes, lexer::after(bytes, name + part.keyword.len(), b'=')?))?;
             if !is_valid_in_declaration(part.keyword, &bytes[value.clone()]) {
                 let text = format!("'{}' is not a valid value of {}", shown(&bytes[value.clone()]), part.keyword);
                 return Err(malformed(value.start, text));

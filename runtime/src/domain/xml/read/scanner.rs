@@ -109,7 +109,14 @@ pub struct Scanner {
 impl Scanner {
     /// Scans from `offset`, which is left after the last whole item, also on a fault.
     #[inline(always)]
-    pub fn scan(&mut self, source: &Source, scope: &Scope, start: Start, offset: &mut u64, sink: &mut impl Sink) -> Lexed<Ending> {
+    pub fn scan(
+        &mut self,
+        source: &Source,
+        scope: &Scope,
+        start: Start,
+        offset: &mut u64,
+        sink: &mut impl Sink,
+    ) -> Lexed<Ending> {
         let (parent, depth, outside) = match start {
             Start::List(state) if state.depth() == 0 => (TagId::default(), 0, Some(state)),
             Start::List(state) => (TagId(state.0 & ((1 << TAG_BITS) - 1)), state.depth(), None),

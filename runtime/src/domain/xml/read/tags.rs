@@ -50,7 +50,9 @@ impl Tag {
     pub fn is_at(&self, bytes: &[u8], at: usize) -> bool {
         let rest = bytes.get(at..).unwrap_or_default();
         match rest.first_chunk() {
-            Some(chunk) if self.len <= CHUNK => chars::equal_bytes(chunk, &self.head) & self.head_bits == self.head_bits,
+            Some(chunk) if self.len <= CHUNK => {
+                chars::equal_bytes(chunk, &self.head) & self.head_bits == self.head_bits
+            }
             _ => self.begins(rest),
         }
     }

@@ -70,7 +70,8 @@ impl Writer {
                     let text = format!("a document has one root element, but this has both {first} and {second}");
                     return Err(Exception::parser(NOT_ONE_ROOT, text));
                 }
-                Role::Text if matches!(tree.own_value(child), Value::Character(text) if text.bytes().all(super::chars::is_space)) => {
+                Role::Text if matches!(tree.own_value(child), Value::Character(text) if text.bytes().all(super::chars::is_space)) =>
+                {
                     values::write_as_is(tree.own_value(child), out.text)?;
                 }
                 Role::Attribute | Role::Text | Role::CData | Role::EntityReference => {
@@ -124,7 +125,7 @@ impl Writer {
         }
         let open = self.tags.start_tag(tree.name(element), &mut tree.names, out.text)?;
         let value = tree.own_value(element);
-        if !value.is_null() && !tree.parsed_empty(element) {
+        if value.byte_len() > 0 || !(value.is_null() || tree.parsed_empty(element)) {
             values::write_content(value, tree.kind(element), out.text)?;
             has_content = true;
         }

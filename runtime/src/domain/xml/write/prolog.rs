@@ -16,7 +16,8 @@ pub fn declaration(tree: &mut Tree, declaration: NodeId, out: &mut Vec<u8>) -> R
     let mut walk = tree.walk(declaration);
     while let Some(child) = walk.next(tree)? {
         let (kind, name) = (tree.kind(child), tree.local_name(child));
-        let place = DECLARATION_PARTS.iter().position(|part| kind == part.kind || name.eq_ignore_ascii_case(part.keyword));
+        let place =
+            DECLARATION_PARTS.iter().position(|part| kind == part.kind || name.eq_ignore_ascii_case(part.keyword));
         let place = place.ok_or_else(|| {
             ill_formed(format!("an XML declaration has Version, Encoding and StandAlone, but no {name:?}"))
         })?;
@@ -48,9 +49,12 @@ pub fn document_type(tree: &mut Tree, document_type: NodeId, out: &mut Vec<u8>) 
             kind @ (xmlnsc::ENTITY_DEFINITION | xmlnsc::SINGLE_ENTITY_DEFINITION) => {
                 let quote = if kind == xmlnsc::ENTITY_DEFINITION { '"' } else { '\'' };
                 let value = value.replace(quote, &format!("&#{};", u32::from(quote))).replace('%', "&#37;");
-                *subset.get_or_insert_default() += &format!("<!ENTITY {} {quote}{value}{quote}>", tree.local_name(child));
+                *subset.get_or_insert_default() +=
+                    &format!("<!ENTITY {} {quote}{value}{quote}>", tree.local_name(child));
             }
-            kind => return Err(ill_formed(format!("writing a field of type 0x{kind:08X} in a DOCTYPE is not supported"))),
+            kind => {
+                return Err(ill_formed(format!("writing a field of type 0x{kind:08X} in a DOCTYPE is not supported")));
+            }
         }
     }
     if public_id.is_some() || system_id.is_some() {

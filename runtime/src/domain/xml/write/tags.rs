@@ -95,7 +95,13 @@ impl TagWriter {
     }
 
     #[inline(never)]
-    fn start_tag_with(&mut self, name: Name, attributes: &mut Vec<Attribute>, names: &mut Names, out: &mut Vec<u8>) -> Result<Open> {
+    fn start_tag_with(
+        &mut self,
+        name: Name,
+        attributes: &mut Vec<Attribute>,
+        names: &mut Names,
+        out: &mut Vec<u8>,
+    ) -> Result<Open> {
         let outer_bindings = self.bindings.len();
         if self.has_namespaces {
             for attribute in attributes.iter_mut() {
@@ -155,7 +161,9 @@ impl TagWriter {
         let mut number = self.facts.get(namespace.index()).map_or(0, |facts| facts.as_namespace);
         for _ in 0..HIDDEN_PREFIXES_TRIED {
             let Some(binding) = self.binding(number) else { break };
-            if self.facts[binding.prefix.index()].as_prefix == number && !(is_attribute && binding.prefix == Atom::EMPTY) {
+            if self.facts[binding.prefix.index()].as_prefix == number
+                && !(is_attribute && binding.prefix == Atom::EMPTY)
+            {
                 return Some(binding.prefix);
             }
             number = binding.alternative;
@@ -186,9 +194,15 @@ impl TagWriter {
 
     /// Gives a declaration the name that the parser would, or type 0 if the element already has the same one.
     #[inline]
-    fn bind_if_declaration(&mut self, attribute: &mut Attribute, outer_bindings: usize, names: &mut Names) -> Result<()> {
+    fn bind_if_declaration(
+        &mut self,
+        attribute: &mut Attribute,
+        outer_bindings: usize,
+        names: &mut Names,
+    ) -> Result<()> {
         let Name { namespace, local } = attribute.name;
-        let is_typed = matches!(attribute.kind, xmlnsc::NAMESPACE_DECL | xmlnsc::DOUBLE_NAMESPACE_DECL | xml::NAMESPACE_DECL);
+        let is_typed =
+            matches!(attribute.kind, xmlnsc::NAMESPACE_DECL | xmlnsc::DOUBLE_NAMESPACE_DECL | xml::NAMESPACE_DECL);
         let is_named = matches!(namespace, Atom::XMLNS_URI | Atom::XMLNS);
         let prefix = match local {
             Atom::XMLNS if is_typed || is_named || namespace == Atom::EMPTY => Atom::EMPTY,
@@ -262,7 +276,12 @@ impl TagWriter {
         self.write_attribute(&Attribute { name, kind: xmlnsc::NAMESPACE_DECL, value }, names, out)
     }
 
-    fn write_attribute(&mut self, Attribute { name, kind, value }: &Attribute, names: &mut Names, out: &mut Vec<u8>) -> Result<()> {
+    fn write_attribute(
+        &mut self,
+        Attribute { name, kind, value }: &Attribute,
+        names: &mut Names,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         let prefix = match self.prefix_of(name.namespace, true) {
             Some(prefix) => prefix,
             None => {
@@ -285,7 +304,8 @@ impl TagWriter {
 
     #[inline(always)]
     fn write_name(&mut self, prefix: Atom, local: Atom, names: &Names, out: &mut Vec<u8>) -> Result<()> {
-        let is_plain = |atom: Atom| self.facts.get(atom.index()).is_some_and(|facts| facts.is_checked_name && !facts.has_colon);
+        let is_plain =
+            |atom: Atom| self.facts.get(atom.index()).is_some_and(|facts| facts.is_checked_name && !facts.has_colon);
         if !(is_plain(local) && (prefix == Atom::EMPTY || is_plain(prefix))) {
             self.check_name(prefix, local, names)?;
         }

@@ -8,13 +8,15 @@ use std::ops::Range;
 
 use super::tags::{Attribute, Open, TagWriter};
 use super::{Writer, values};
+use crate::Result;
 use crate::domain::Output;
-use crate::domain::xml::read::{Content, Element, Lexed, Scanner, Sink, XmlReader, attribute_kind, leaf_value, run_value};
+use crate::domain::xml::read::{
+    Content, Element, Lexed, Scanner, Sink, XmlReader, attribute_kind, leaf_value, run_value,
+};
 use crate::field_type::xmlnsc;
 use crate::names::Names;
 use crate::source::Window;
 use crate::tree::{Place, Tree, check_depth};
-use crate::Result;
 
 #[derive(Default)]
 pub struct Scratch {
@@ -25,10 +27,17 @@ pub struct Scratch {
 
 impl Writer {
     /// Writes the siblings from `place` on and tells whether there were any, unless they have to be built.
-    pub(super) fn transcribe(&mut self, tree: &mut Tree, place: Place, depth: usize, out: &mut Output) -> Result<Option<bool>> {
+    pub(super) fn transcribe(
+        &mut self,
+        tree: &mut Tree,
+        place: Place,
+        depth: usize,
+        out: &mut Output,
+    ) -> Result<Option<bool>> {
         let reader = tree.reader(place.origin).clone();
         let reader = (&*reader as &dyn Any).downcast_ref::<XmlReader>();
-        let Some(reader) = reader.filter(|reader| self.tags.has_namespaces && reader.has_only_elements_at(place)) else {
+        let Some(reader) = reader.filter(|reader| self.tags.has_namespaces && reader.has_only_elements_at(place))
+        else {
             return Ok(None);
         };
         let (Self { tags, scratch, .. }, mut has_written) = (self, false);
@@ -74,11 +83,16 @@ impl Transcription<'_, '_> {
     /// Whether the writer would give the start tag the same bytes.
     #[inline(always)]
     fn can_copy_start_tag(&self, scanner: &Scanner, element: &Element) -> bool {
-        let keeps_prefix = |namespace, tag, is_attribute| self.tags.prefix_of(namespace, is_attribute) == Some(scanner.tags[tag].prefix);
+        let keeps_prefix = |namespace, tag, is_attribute| {
+            self.tags.prefix_of(namespace, is_attribute) == Some(scanner.tags[tag].prefix)
+        };
         !(element.is_irregular || element.declares)
             && keeps_prefix(element.name.namespace, element.tag, false)
             && (!element.has_namespaced_attributes
-                || scanner.attributes.iter().all(|attribute| keeps_prefix(attribute.name.namespace, attribute.tag, true)))
+                || scanner
+                    .attributes
+                    .iter()
+                    .all(|attribute| keeps_prefix(attribute.name.namespace, attribute.tag, true)))
     }
 
     #[inline(never)]
@@ -119,7 +133,9 @@ impl Sink for Transcription<'_, '_> {
         self.has_written = true;
         let (tag, text) = (&scanner.tags[element.tag], element.text);
         let can_copy_content = match element.content {
-            Content::Text => !text.is_irregular && text.end > text.start && element.end == text.end + end_tag_len(tag.len),
+            Content::Text => {
+                !text.is_irregular && text.end > text.start && element.end == text.end + end_tag_len(tag.len)
+            }
             Content::Pieces => false,
             Content::None | Content::Open => true,
         };

@@ -18,7 +18,11 @@ use crate::{Exception, Interval, Result, Value};
 /// Writes the value of an element.
 #[inline(always)]
 pub fn write_content(value: &Value, kind: u32, out: &mut Vec<u8>) -> Result<()> {
-    if without_form(kind) == xmlnsc::CDATA_FIELD { write_cdata(value, kind, out) } else { write_escaped::<false>(value, kind, out) }
+    if without_form(kind) == xmlnsc::CDATA_FIELD {
+        write_cdata(value, kind, out)
+    } else {
+        write_escaped::<false>(value, kind, out)
+    }
 }
 
 #[inline(always)]
@@ -43,7 +47,9 @@ pub fn write_other(tree: &Tree, field: NodeId, role: Role, out: &mut Output) -> 
         (Role::CData, _) => write_cdata(value, kind, out.text),
         (Role::AsIs, _) => write_as_is(value, out.text),
         (Role::Comment, _) => match checked_text(value, kind)? {
-            text if text.contains("--") || text.ends_with('-') => Err(ill_formed("a comment cannot hold '--', or end in '-'")),
+            text if text.contains("--") || text.ends_with('-') => {
+                Err(ill_formed("a comment cannot hold '--', or end in '-'"))
+            }
             text => write!(out.text, "<!--{text}-->").map_err(unwritable),
         },
         (Role::Instruction, _) if !chars::is_name(name) || name.eq_ignore_ascii_case("xml") => {
