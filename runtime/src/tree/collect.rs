@@ -11,6 +11,8 @@ use crate::Value;
 const FIRST_BUDGET: usize = 16 << 10;
 /// After its pages have been opened this many times over, a program is taken to need more of them at once.
 const PASSES_BEFORE_GROWING: usize = 3;
+/// A page counts this many times if subscripts used less than this part of it.
+const JUMP_COST: usize = 16;
 
 pub(super) struct Collector {
     /// False for a tree whose references are not all known, as other threads hold some.
@@ -21,18 +23,35 @@ pub(super) struct Collector {
     limit: usize,
     /// Values and bit streams added since the last collection, in units of one field's size.
     weight: usize,
-    /// Pages opened, and the fields that they held, since the last collection.
-    unfolded: (usize, usize),
+    opened: Opened,
     /// Pages opened, since the budget last grew, at times when that was most of the work.
     churn: usize,
     pins: Vec<Reference>,
+}
+
+/// What has been opened since the last collection, and how many subscripts have been served.
+#[derive(Default)]
+struct Opened {
+    pages: usize,
+    siblings: usize,
+    fields: usize,
+    subscripts: usize,
 }
 
 impl Default for Collector {
     fn default() -> Self {
         let budget = FIRST_BUDGET;
         let pins = Vec::new();
-        Self { enabled: true, first_budget: budget, budget, limit: budget, weight: 0, unfolded: (0, 0), churn: 0, pins }
+        Self {
+            enabled: true,
+            first_budget: budget,
+            budget,
+            limit: budget,
+            weight: 0,
+            opened: Opened::default(),
+            churn: 0,
+            pins,
+        }
     }
 }
 
@@ -56,7 +75,7 @@ impl Tree {
 
     pub(super) fn reset_collector(&mut self) {
         let collector = &mut self.collector;
-        (collector.weight, collector.unfolded, collector.churn) = (0, (0, 0), 0);
+        (collector.weight, collector.opened, collector.churn) = (0, Opened::default(), 0);
         collector.pins.clear();
         let budget = collector.first_budget;
         self.set_budget(budget);
@@ -90,9 +109,16 @@ impl Tree {
         self.collector.weight = self.collector.weight.saturating_sub(value.byte_len() / size_of::<Node>());
     }
 
-    pub(super) fn note_unfolded(&mut self, fields: usize) {
-        self.collector.unfolded.0 += 1;
-        self.collector.unfolded.1 += fields;
+    pub(super) fn note_unfolded(&mut self, siblings: usize, fields: usize) {
+        let opened = &mut self.collector.opened;
+        opened.pages += 1;
+        opened.siblings += siblings;
+        opened.fields += fields;
+    }
+
+    #[inline]
+    pub(super) fn note_subscript(&mut self) {
+        self.collector.opened.subscripts += 1;
     }
 
     #[inline(always)]
@@ -153,7 +179,6 @@ impl Tree {
             run.extend(self.nodes.from(at).take_while(|&child| folds(&self.nodes[child])));
             at = self.nodes[*run.last().unwrap_or(&at)].next;
             if self.is_worth_folding(run) {
-                self.drop_index(parent);
                 self.fold(run);
             }
         }
@@ -168,9 +193,10 @@ impl Tree {
 
     fn plan_next_collection(&mut self, pages: usize) {
         let collector = &mut self.collector;
-        let (pages_opened, fields_opened) = std::mem::take(&mut collector.unfolded);
-        if fields_opened > collector.budget / 2 {
-            collector.churn += pages_opened;
+        let opened = std::mem::take(&mut collector.opened);
+        if opened.fields > collector.budget / 2 {
+            let is_jumping = opened.subscripts >= opened.pages && opened.subscripts * JUMP_COST < opened.siblings;
+            collector.churn += opened.pages * if is_jumping { JUMP_COST } else { 1 };
         }
         // Doubling bounds the work of parsing again, even for a program that jumps about.
         if collector.churn > PASSES_BEFORE_GROWING * pages {

@@ -15,6 +15,8 @@ const CURSORS_KEPT: usize = 8;
 #[derive(Default)]
 pub(super) struct ChildIndex {
     upto: NodeId,
+    /// How many children and pages are covered.
+    covered: u64,
     by_name: HashMap<Atom, Named>,
     cursors: Vec<Cursor>,
     /// The last few children found, which the collector leaves in memory.
@@ -37,9 +39,10 @@ struct Cursor {
     /// A child, and the count of matches before it. Absent when an edit has lost the place.
     at: NodeId,
     before: u64,
-    /// Steps taken since the last edit. Once they would have paid for `table`, it is built.
+    /// Steps taken since `table` was built or lost. Once they would have paid for building it, it is built.
     walked: u64,
-    /// Each child or page that matches, with the count of matches before it.
+    /// Each child or page that matches, with the count of matches before it. The first match of a page that has
+    /// been opened since stands for them all.
     table: Vec<(NodeId, u64)>,
 }
 
@@ -47,6 +50,36 @@ impl Cursor {
     fn forget_table(&mut self) {
         self.table.clear();
         self.walked = 0;
+    }
+
+    /// Puts `new` in the table for `old`, which has as many matches before it.
+    fn replace_entry(&mut self, old: NodeId, new: NodeId) {
+        // The table is searched from the cursor, as that is nearly always where `old` is.
+        let near = self.table.partition_point(|&(_, before)| before < self.before);
+        let (earlier, later) = self.table.split_at_mut(near);
+        if let Some(entry) = later.iter_mut().chain(earlier).find(|entry| entry.0 == old) {
+            entry.0 = new;
+        }
+    }
+
+    /// Starts from wherever is nearest to the `n`th match: where it is, either end, or an entry of the table.
+    #[inline]
+    fn approach(&mut self, n: u64, first: NodeId, last: (NodeId, u64)) {
+        let distance = if self.at == NodeId::NONE { u64::MAX } else { (self.before + 1).abs_diff(n) };
+        if distance <= 1 {
+            return;
+        }
+        let entry = match self.table.len() as u64 {
+            0 => (first, 0),
+            len if len == self.total => self.table[n as usize - 1],
+            _ => self.table[self.table.partition_point(|&(_, before)| before < n) - 1],
+        };
+        let from_entry = n - 1 - entry.1;
+        if self.table.is_empty() && self.total - n < distance.min(from_entry) {
+            (self.at, self.before) = last;
+        } else if from_entry < distance {
+            (self.at, self.before) = entry;
+        }
     }
 }
 
@@ -66,6 +99,7 @@ impl Tree {
                     index.recent.rotate_right(1);
                     index.recent[0] = found;
                 }
+                self.note_subscript();
                 return Ok(Some(found));
             }
             let Some(gap) = unread.get() else { return Ok(None) };
@@ -120,6 +154,7 @@ impl Tree {
         }
         let (index, nodes) = self.index_over(node);
         nodes[node].flags |= flag::COUNTED;
+        index.covered += 1;
         index.add_within(nodes, node);
     }
 
@@ -130,6 +165,7 @@ impl Tree {
         }
         let (index, nodes) = self.index_over(node);
         index.remove(nodes, node);
+        index.covered -= 1;
         if index.upto == node {
             index.upto = nodes[node].previous;
         }
@@ -148,7 +184,9 @@ impl Tree {
     pub(super) fn count_unfolded(&mut self, page: NodeId, first: NodeId, last: NodeId) {
         let (index, nodes) = self.index_over(first);
         let (mut at, stop) = (first, nodes[last].next);
+        index.covered -= 1;
         while at != stop {
+            index.covered += 1;
             nodes[at].flags |= flag::COUNTED;
             if let Some(named) = index.by_name.get_mut(&nodes[at].name.local).filter(|named| named.first == page) {
                 named.first = at;
@@ -156,10 +194,12 @@ impl Tree {
             at = nodes[at].next;
         }
         for cursor in &mut index.cursors {
+            if nodes[page].matches_in(&cursor.filter) > 0 {
+                cursor.replace_entry(page, first_match(nodes, first, &cursor.filter));
+            }
             if cursor.at == page {
                 cursor.at = first;
             }
-            cursor.forget_table();
         }
         if index.upto == page {
             index.upto = last;
@@ -170,6 +210,7 @@ impl Tree {
 impl ChildIndex {
     fn add_last(&mut self, nodes: &Arena, id: NodeId) {
         self.upto = id;
+        self.covered += 1;
         let node = &nodes[id];
         node.labels(|name, kind, count| self.add_named(id, name, kind, count));
         for cursor in &mut self.cursors {
@@ -280,23 +321,9 @@ impl ChildIndex {
             }
             return named.first;
         }
-        let upto = self.upto;
+        let (upto, covered) = (self.upto, self.covered);
         let cursor = self.cursor(nodes, parent, filter);
-        if !cursor.table.is_empty() {
-            let place = if cursor.table.len() as u64 == total {
-                n as usize
-            } else {
-                cursor.table.partition_point(|&(_, before)| before < n)
-            };
-            (cursor.at, cursor.before) = cursor.table[place - 1];
-            return cursor.at;
-        }
-        let distance = if cursor.at == NodeId::NONE { u64::MAX } else { (cursor.before + 1).abs_diff(n) };
-        if total - n < distance.min(n) {
-            (cursor.at, cursor.before) = (upto, total - nodes[upto].matches_in(filter));
-        } else if n - 1 < distance {
-            (cursor.at, cursor.before) = (nodes[parent].first, 0);
-        }
+        cursor.approach(n, nodes[parent].first, (upto, total - nodes[upto].matches_in(filter)));
         let mut steps = 0u64;
         while cursor.before >= n {
             cursor.at = nodes[cursor.at].previous;
@@ -311,7 +338,8 @@ impl ChildIndex {
         }
         // A step or two is the price of a loop in order, which needs no table.
         cursor.walked += steps.saturating_sub(4);
-        if cursor.walked > total + 1024 {
+        if cursor.walked > covered + 1024 {
+            cursor.forget_table();
             let mut before = 0;
             for child in counted(nodes, parent) {
                 let count = nodes[child].matches_in(filter);

@@ -1,12 +1,13 @@
 //! The packed form of finished fields: a few bytes for each name and type, then the value with its data type.
 //!
-//! It exists only in memory. What does not suit it (gaps, long or rare values) stays a node, as a hidden child of
-//! the page, in the order in which the bytes ask for it.
+//! It exists only in memory. What does not suit it (pages, long or rare values) stays a node, as a hidden child of
+//! the page, in the order in which the bytes ask for it. After those, a hidden child keeps each reader alive that the
+//! bytes name.
 
 use chrono::{DateTime, Datelike, NaiveDate};
 
 use super::page::Tally;
-use super::{Arena, Node, NodeId, Tree, flag};
+use super::{Arena, Node, NodeId, OriginId, Tree, flag};
 use crate::domain::DomainId;
 use crate::names::{Atom, Name};
 use crate::{Bytes, Decimal, Text, Value, field_type};
@@ -29,8 +30,9 @@ mod tag {
     pub const DATE: u8 = 8;
     pub const TIMESTAMP: u8 = 9;
     pub const HELD_VALUE: u8 = 10;
-    pub const HELD_GAP: u8 = 11;
+    pub const HELD_PAGE: u8 = 11;
     pub const END_OF_CHILDREN: u8 = 12;
+    pub const UNREAD: u8 = 13;
     pub const HAS_CHILDREN: u8 = 1 << 4;
     /// The type is not the plain one for the value.
     pub const HAS_KIND: u8 = 1 << 5;
@@ -53,6 +55,7 @@ fn compact_kind(kind: u32) -> u64 {
 struct Packer {
     bytes: Vec<u8>,
     held: Vec<NodeId>,
+    origins: Vec<OriginId>,
     namespace: Atom,
     domain: DomainId,
 }
@@ -80,10 +83,18 @@ impl Packer {
 
     fn field(&mut self, nodes: &Arena, id: NodeId, depth: usize) -> Option<()> {
         let node = &nodes[id];
-        if node.is(flag::GAP) {
+        if node.is(flag::PAGE) {
             self.held.push(id);
-            self.bytes.push(tag::HELD_GAP);
+            self.bytes.push(tag::HELD_PAGE);
             return Some(());
+        }
+        if node.is(flag::UNREAD) {
+            self.unread(node);
+            return Some(());
+        }
+        // An unchanged body has to stay one, to be written as it arrived.
+        if node.is_all(flag::PRISTINE | flag::WHOLE) {
+            return None;
         }
         let head = self.bytes.len();
         self.bytes.push(0);
@@ -110,6 +121,16 @@ impl Packer {
         }
         self.bytes[head] = tags;
         Some(())
+    }
+
+    fn unread(&mut self, gap: &Node) {
+        self.bytes.extend([tag::UNREAD, gap.domain.index() as u8, gap.hint, gap.is(flag::PENDING).into()]);
+        for number in [gap.origin.0.into(), gap.kind.into(), gap.start, gap.end] {
+            self.number(number);
+        }
+        if self.origins.last() != Some(&gap.origin) {
+            self.origins.push(gap.origin);
+        }
     }
 
     #[inline]
@@ -200,6 +221,14 @@ impl<'a> Unpacker<'a> {
         self.at - len..self.at
     }
 
+    fn unread(&mut self) -> Node {
+        let [domain, hint, is_pending] = [(); 3].map(|()| self.byte());
+        let [origin, state, start, end] = [(); 4].map(|()| self.number());
+        let (domain, origin) = (DomainId::at(domain), OriginId(origin as u32));
+        let flags = flag::UNREAD | flag::SEAM | if is_pending == 0 { 0 } else { flag::PENDING };
+        Node { kind: state as u32, flags, origin, domain, hint, start, end, ..Node::default() }
+    }
+
     /// The value that `tags` announce; NULL if a hidden child holds it.
     #[inline]
     fn value(&mut self, tags: u8) -> Value {
@@ -255,12 +284,17 @@ impl Tree {
         let page =
             self.nodes.add(Node { flags: flag::PAGE | flag::SEAM, kind: count, domain, value, ..Node::default() });
         for held in packer.held {
-            if self.nodes[held].is(flag::GAP) {
+            if self.nodes[held].is(flag::PAGE) {
                 self.clone_gap(held, page);
             } else {
                 let value = self.nodes[held].value.detached();
                 self.nodes.append(page, Node { value, ..Node::default() });
             }
+        }
+        packer.origins.sort_unstable_by_key(|origin| origin.0);
+        packer.origins.dedup();
+        for origin in packer.origins {
+            self.nodes.append(page, Node { origin, ..Node::default() });
         }
         Some((page, count as usize))
     }
@@ -278,7 +312,11 @@ impl Tree {
                     parent = self.nodes[parent].parent;
                     continue;
                 }
-                tag::HELD_GAP => {
+                tag::UNREAD => {
+                    self.nodes.append(parent, unpacker.unread());
+                    continue;
+                }
+                tag::HELD_PAGE => {
                     self.clone_gap(held, parent);
                     held = self.nodes[held].next;
                     continue;

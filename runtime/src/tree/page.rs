@@ -92,7 +92,7 @@ impl Node {
 }
 
 impl Tree {
-    /// Folds what it can of `run`: consecutive siblings, none counted, that nothing refers to or into.
+    /// Folds what it can of `run`: consecutive siblings that nothing refers to or into.
     pub(super) fn fold(&mut self, mut run: &[NodeId]) {
         while !run.is_empty() {
             let folded = self.fold_to_source(run).or_else(|| self.fold_to_packed(run));
@@ -135,6 +135,9 @@ impl Tree {
     pub(super) fn replace_run(&mut self, run: &[NodeId], page: NodeId) {
         let (Node { parent, previous, .. }, next) = (&self.nodes[run[0]], self.nodes[run[run.len() - 1]].next);
         let (parent, previous) = (*parent, *previous);
+        if self.nodes[run[0]].is(flag::COUNTED) {
+            self.drop_index(parent);
+        }
         self.nodes[page].parent = parent;
         self.nodes.bridge(parent, previous, page);
         self.nodes.bridge(parent, page, next);
@@ -178,7 +181,7 @@ impl Tree {
 
     /// Replaces `page` by its siblings, and gives the first and the last.
     pub(super) fn unfold(&mut self, page: NodeId) -> Result<(NodeId, NodeId)> {
-        let Node { parent, previous, next, domain, flags, .. } = self.nodes[page];
+        let Node { parent, previous, next, domain, flags, kind: siblings, .. } = self.nodes[page];
         let before = self.nodes.live;
         let holder = self.new_loose(Name::NONE, 0, domain);
         if self.nodes[page].origin == Default::default() {
@@ -202,7 +205,7 @@ impl Tree {
         self.nodes[holder].first = NodeId::NONE;
         self.free(holder);
         self.free(page);
-        self.note_unfolded(self.nodes.live.saturating_sub(before));
+        self.note_unfolded(siblings as usize, self.nodes.live.saturating_sub(before));
         Ok((first, last))
     }
 

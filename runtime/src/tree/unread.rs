@@ -40,7 +40,7 @@ pub trait Reader: Any + Send + Sync {
 
 /// A reader in one tree's table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct OriginId(u32);
+pub struct OriginId(pub(super) u32);
 
 /// A place between two siblings in a bit stream. `state` and `hint` are the reader's own.
 #[derive(Clone, Copy, Debug, Default)]

@@ -267,7 +267,7 @@ impl Trial {
                     target = tree.import(&mut shared, imported).unwrap();
                 }
                 4 if target != source => {
-                    tree.take_identity(target, source);
+                    tree.take_identity(target, source, random.bool());
                     tree.copy(target, source).unwrap();
                 }
                 _ => tree.copy(target, source).unwrap(),

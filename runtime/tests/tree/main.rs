@@ -3,5 +3,6 @@
 mod documents;
 mod json;
 mod laziness;
+mod scale;
 mod support;
 mod xml;
