@@ -208,10 +208,13 @@ impl DomainId {
         is_named && (kind & 0xE00 == 0 || !matches!(self, Self::XMLNSC | Self::SOAP))
     }
 
-    /// Attributes stay in memory, as a writer needs them before it walks the other children.
+    /// Attributes stay in memory, as a writer needs them before it walks the other children. So does a namespace
+    /// declaration that has lost its type, and is known by its name.
     #[inline]
-    pub(crate) fn may_fold(self, kind: u32) -> bool {
+    pub(crate) fn may_fold(self, name: Name, kind: u32) -> bool {
         !self.is_attribute(kind)
+            && !matches!(name.namespace, Atom::XMLNS_URI | Atom::XMLNS)
+            && name.local != Atom::XMLNS
     }
 }
 

@@ -174,7 +174,7 @@ impl Tree {
     fn fold_children(&mut self, parent: NodeId, run: &mut Vec<NodeId>) {
         let mut at = self.nodes[parent].first;
         while at != NodeId::NONE {
-            let folds = |node: &Node| !node.is(flag::GAP | flag::MARKED) && node.domain.may_fold(node.kind);
+            let folds = |node: &Node| !node.is(flag::GAP | flag::MARKED) && node.domain.may_fold(node.name, node.kind);
             run.clear();
             run.extend(self.nodes.from(at).take_while(|&child| folds(&self.nodes[child])));
             at = self.nodes[*run.last().unwrap_or(&at)].next;

@@ -196,8 +196,10 @@ impl Tree {
             has_elements |= !domain.is_attribute(kind);
             let copy = self.append(target, name, field_type::NAME);
             if self.may_have_children(child) { self.fill(copy, child, depth + 1) } else { self.copy(copy, child) }?;
-            if self.collects() {
+            if self.collects() && self.domain(copy).may_fold(name, self.kind(copy)) {
                 added.push(copy);
+            } else {
+                added.clear();
             }
             if added.len() == FOLD_EVERY {
                 self.fold(&added);

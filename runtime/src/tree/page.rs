@@ -96,7 +96,12 @@ impl Tree {
     pub(super) fn fold(&mut self, mut run: &[NodeId]) {
         while !run.is_empty() {
             let folded = self.fold_to_source(run).or_else(|| self.fold_to_packed(run));
-            run = &run[folded.unwrap_or(MIN_RUN.min(run.len()))..];
+            run = match folded {
+                Some(count) => &run[count..],
+                // The last few of many different names would fit a tally, but only cost the list its index.
+                None if run.len() < MIN_RUN + 4 * MAX_LABELS => return,
+                None => &run[MIN_RUN..],
+            };
         }
     }
 
@@ -164,7 +169,7 @@ impl Tree {
             let node = &self.nodes[sibling];
             n -= u64::from(filter.matches(node));
             let is_full = passed.first().is_some_and(|&first| !node.shares_page_with(&self.nodes[first]));
-            if n == 0 || !node.domain.may_fold(node.kind) || self.settle(gap).is_err() {
+            if n == 0 || !node.domain.may_fold(node.name, node.kind) || self.settle(gap).is_err() {
                 break;
             }
             passed.push(sibling);

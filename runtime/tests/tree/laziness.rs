@@ -43,6 +43,30 @@ fn xmlns() {
     run_seeds(DomainId::XMLNS);
 }
 
+#[test]
+fn a_folded_list_keeps_its_bodies_as_they_arrived() {
+    let mut tree = Tree::default();
+    let list = tree.new_root(DomainId::NONE);
+    for _ in 0..100 {
+        let body = parse(&mut tree, DomainId::JSON, "[ 1 ]");
+        tree.insert(body, list, Position::LastChild).unwrap();
+    }
+    tree.collect([tree.reference(list)].into_iter());
+    let body = tree.first_child(list).unwrap().unwrap();
+    assert!(tree.unchanged_bit_stream(body).is_some());
+}
+
+#[test]
+fn a_declaration_known_by_its_name_is_not_folded() {
+    let mut tree = Tree::default();
+    let body = parse(&mut tree, DomainId::XMLNSC, format!(r#"<a xmlns:n="u">{}</a>"#, "<n:b>1</n:b>".repeat(600)));
+    let [saved, restored] = [DomainId::NONE, DomainId::XMLNSC].map(|domain| tree.new_root(domain));
+    tree.copy(saved, body).unwrap();
+    tree.copy(restored, saved).unwrap();
+    tree.collect([tree.reference(restored)].into_iter());
+    assert!(write(&mut tree, restored).unwrap().starts_with(r#"<a xmlns:n="u"><n:b>"#));
+}
+
 fn run_seeds(domain: DomainId) {
     let seeds = std::env::var("ESQL_TREE_SEEDS").unwrap_or("0..60".into());
     let (first, end) = seeds.split_once("..").expect("a range");
