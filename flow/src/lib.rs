@@ -4,6 +4,7 @@ mod broker;
 mod input;
 pub mod records;
 pub mod report;
+pub mod settings;
 mod single;
 pub mod sources;
 

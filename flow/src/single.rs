@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use esql_interp::{
-    ComputeMode, Destination, External, Host, LogEntry, Module, ModuleKind, Observation, Program, Terminal, Vm,
+    ComputeMode, DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, External, Host, LogEntry, Module,
+    ModuleKind, Observation, Program, RoutineCall, Terminal, Vm,
 };
 use esql_runtime::exception::NodePlace;
 use esql_runtime::message::Assembly;
@@ -17,6 +18,15 @@ pub trait Outlet {
 
     fn log(&mut self, entry: LogEntry);
 
+    /// A request that names no data source has been given the node's, if it has one.
+    fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
+        request.unconfigured()
+    }
+
+    fn call_routine(&mut self, _tree: &mut Tree, call: RoutineCall) -> Result<Value> {
+        Err(call.unconfigured())
+    }
+
     fn observe(&mut self, _vm: &mut Vm, _observation: Observation) -> Result<()> {
         Ok(())
     }
@@ -28,12 +38,21 @@ pub struct SingleNode<'p> {
     pub module: &'p Module,
     pub mode: ComputeMode,
     pub externals: HashMap<String, Value>,
+    pub data_source: Option<String>,
+    pub database_errors: DatabaseErrors,
 }
 
 impl<'p> SingleNode<'p> {
     pub fn new(program: &'p Program, module: &'p Module) -> Self {
         let mode = if module.kind == ModuleKind::Compute { ComputeMode::MESSAGE } else { ComputeMode::NONE };
-        Self { program, module, mode, externals: HashMap::new() }
+        Self {
+            program,
+            module,
+            mode,
+            externals: HashMap::new(),
+            data_source: None,
+            database_errors: DatabaseErrors::default(),
+        }
     }
 
     /// The EXTERNAL variables that the module uses, and that have neither a default nor a value.
@@ -103,8 +122,23 @@ impl Host for Wiring<'_> {
         match name {
             "ApplicationLabel" | "MessageFlowLabel" | "NodeLabel" => Text::from(self.node.module.name.as_str()).into(),
             "NodeType" => self.node.node_type().into(),
+            "DataSource" => self.node.data_source.as_deref().into(),
+            "ThrowExceptionOnDatabaseError" => self.node.database_errors.throw.into(),
+            "TreatWarningsAsErrors" => self.node.database_errors.warnings_are_errors.into(),
             _ => crate::broker::property(name),
         }
+    }
+
+    fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
+        self.outlet.database(request.or_source(self.node.data_source.as_deref()))
+    }
+
+    fn database_errors(&self) -> DatabaseErrors {
+        self.node.database_errors
+    }
+
+    fn call_routine(&mut self, tree: &mut Tree, call: RoutineCall) -> Result<Value> {
+        self.outlet.call_routine(tree, call)
     }
 
     fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {

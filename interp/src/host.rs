@@ -5,9 +5,10 @@ use std::sync::Arc;
 use esql_grammar::Span;
 use esql_runtime::exception::SourceFile;
 use esql_runtime::message::Assembly;
+use esql_runtime::tree::Tree;
 use esql_runtime::{Exception, Result, Text, Value};
 
-use crate::Vm;
+use crate::{DatabaseErrors, DatabaseReply, DatabaseRequest, RoutineCall, Vm};
 
 pub trait Host {
     /// Sends a message on, and returns when everything downstream has finished with it. An error surfaces at the
@@ -21,6 +22,20 @@ pub trait Host {
 
     /// A broker property such as `MessageFlowLabel`; NULL where it is not set.
     fn property(&mut self, name: &str) -> Value;
+
+    /// Runs a database statement. An error from the database itself is made by `DatabaseFault::exception`.
+    fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
+        request.unconfigured()
+    }
+
+    fn database_errors(&self) -> DatabaseErrors {
+        DatabaseErrors::default()
+    }
+
+    /// Calls a Java or .NET method, and gives its result.
+    fn call_routine(&mut self, _tree: &mut Tree, call: RoutineCall) -> Result<Value> {
+        Err(call.unconfigured())
+    }
 
     /// Called only by code compiled with `CompileOptions::observed`. An error stops the program there.
     fn observe(&mut self, _vm: &mut Vm, _observation: Observation) -> Result<()> {

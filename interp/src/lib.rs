@@ -6,13 +6,18 @@
 mod bytecode;
 mod compile;
 mod diagnostic;
+mod external;
 mod host;
 mod program;
 mod vm;
 
 pub use compile::{CompileOptions, Source, compile};
 pub use diagnostic::{Diagnostic, Severity};
-pub use esql_grammar::ast::ModuleKind;
+pub use esql_grammar::ast::{Direction, Language, ModuleKind};
+pub use external::{
+    DatabaseAction, DatabaseErrors, DatabaseFault, DatabaseReply, DatabaseRequest, ExternalParameter, ExternalRoutine,
+    ExternalType, RoutineCall, Rows, Sql, SqlKind,
+};
 pub use host::{ComputeMode, Destination, Host, LogEntry, Observation, Terminal};
 pub use program::{External, Module, Program};
 pub use vm::{MAX_CALL_DEPTH, Outcome, Shared, Vm};

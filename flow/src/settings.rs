@@ -1,0 +1,116 @@
+//! The settings in `esql.toml`. Each section is a field of [`Settings`], and a key that nothing reads is refused.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{fmt, fs, io};
+
+use serde::Deserialize;
+
+pub const DEFAULT_FILE: &str = "esql.toml";
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// The folder of the file, from which its relative paths start.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// `[databases.NAME]`
+    pub databases: BTreeMap<String, DataSourceSettings>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct DataSourceSettings {
+    /// An SQLite file, or `:memory:`.
+    pub sqlite: Option<PathBuf>,
+    /// A PostgreSQL URL or connection string.
+    pub postgres: Option<Secret>,
+    /// The name of an ODBC data source, or a connection string.
+    pub odbc: Option<Secret>,
+    pub user: Option<String>,
+    pub password: Option<Secret>,
+    /// Whether it serves the nodes that name no data source. An only source does anyway.
+    pub default: bool,
+}
+
+impl Settings {
+    /// Reads the file given by `--config`, or else `./esql.toml` if there is one.
+    pub fn load(file: Option<&Path>) -> Result<Self, String> {
+        let path = file.unwrap_or(Path::new(DEFAULT_FILE));
+        match fs::read_to_string(path) {
+            Ok(text) => Self::parse(&text, path),
+            Err(error) if file.is_none() && error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(format!("cannot read {}: {error}", path.display())),
+        }
+    }
+
+    /// `text` is the content of the file at `path`.
+    pub fn parse(text: &str, path: &Path) -> Result<Self, String> {
+        // The parser's own report quotes the line, which may hold a password.
+        let settings: Self = toml::from_str(text).map_err(|error| {
+            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+            format!("{}:{}: {}", path.display(), memchr::memchr_iter(b'\n', before).count() + 1, error.message())
+        })?;
+        Ok(Self { folder: path.parent().unwrap_or(Path::new("")).to_owned(), ..settings })
+    }
+}
+
+/// `{ env = "NAME" }`, `{ file = "path" }`, or the text itself. It is read when it is needed, and never shown.
+#[derive(Clone, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = r#"expected text, { env = "NAME" } or { file = "path" }"#)]
+pub enum Secret {
+    Text(String),
+    Environment { env: String },
+    File { file: PathBuf },
+}
+
+impl Secret {
+    /// `folder` is [`Settings::folder`]. A file's last line break is no part of the secret.
+    pub fn reveal(&self, folder: &Path) -> Result<String, String> {
+        match self {
+            Self::Text(text) => Ok(text.clone()),
+            Self::Environment { env } => {
+                std::env::var(env).map_err(|_| format!("the environment variable {env} is not set, or is not text"))
+            }
+            Self::File { file } => fs::read_to_string(folder.join(file))
+                .map(|text| text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
+                .map_err(|error| format!("cannot read {}: {error}", folder.join(file).display())),
+        }
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("<secret>")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Settings, String> {
+        Settings::parse(text, Path::new("conf/esql.toml"))
+    }
+
+    #[test]
+    fn an_unknown_key_is_refused_with_its_line_and_not_its_value() {
+        let error = parse("\u{feff}[databases.A]\r\npasword = 'hunter2'\r\n").unwrap_err();
+        assert!(error.starts_with("conf/esql.toml:2: unknown field `pasword`"), "{error}");
+        assert!(!error.contains("hunter2"));
+    }
+
+    #[test]
+    fn a_secret_is_never_shown() {
+        let settings = parse("[databases.A]\npassword = 'hunter2'").unwrap();
+        assert!(!format!("{settings:?}").contains("hunter2"));
+        assert_eq!(settings.databases["A"].password.as_ref().unwrap().reveal(&settings.folder).unwrap(), "hunter2");
+    }
+
+    #[test]
+    fn a_secret_comes_from_the_environment_or_says_what_is_missing() {
+        let reveal = |env: &str| Secret::Environment { env: env.into() }.reveal(Path::new(""));
+        assert_eq!(reveal("CARGO_PKG_NAME").unwrap(), "esql-flow");
+        assert!(reveal("ESQL_UNSET").unwrap_err().contains("ESQL_UNSET is not set"));
+    }
+}
