@@ -6,12 +6,14 @@ pub mod codepage;
 pub mod domain;
 pub mod exception;
 pub mod field_type;
+pub mod interrupt;
 pub mod message;
 pub mod names;
 pub mod options;
 pub mod source;
 pub mod tree;
 pub mod value;
+pub mod view;
 
 pub use codepage::CodePage;
 pub use exception::{Exception, ExceptionKind, Result};

@@ -207,6 +207,7 @@ impl DiskFile {
             return Ok(windows[windows.len() - 1].clone());
         }
         let len = checked_value_len((end - offset).max(WINDOW as u64).min(self.len - offset))?;
+        crate::interrupt::before_reading(len)?;
         let mut bytes = if windows.len() == WINDOWS_KEPT { windows.remove(0).bytes } else { Bytes::default() };
         file.seek(SeekFrom::Start(offset)).map_err(unreadable)?;
         bytes

@@ -18,6 +18,7 @@ mod index;
 mod navigate;
 mod pack;
 mod page;
+mod survey;
 mod unread;
 mod walk;
 

@@ -37,7 +37,7 @@ impl Tree {
 
     /// A walk that leaves the children of `parent` even where it came from another walk.
     #[inline]
-    pub(super) fn walk_keeping(&self, parent: NodeId) -> Walk {
+    pub fn walk_keeping(&self, parent: NodeId) -> Walk {
         Walk { at: self.nodes[parent].first, scratch: NodeId::NONE, owns_scratch: false, given: NodeId::NONE }
     }
 }

@@ -5,4 +5,5 @@ mod json;
 mod laziness;
 mod scale;
 mod support;
+mod view;
 mod xml;
