@@ -6,6 +6,7 @@ pub mod codepage;
 pub mod domain;
 pub mod exception;
 pub mod field_type;
+pub mod headers;
 pub mod interrupt;
 pub mod message;
 pub mod names;

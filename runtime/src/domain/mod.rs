@@ -5,6 +5,7 @@
 mod blob;
 mod json;
 mod output;
+mod split;
 mod xml;
 
 use std::io::Write;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 pub use json::JsonSettings;
 pub use output::{Output, unwritable};
+pub use split::{Cut, Splitter};
 
 use crate::codepage::CodePage;
 use crate::names::{Atom, Name};
@@ -35,6 +37,11 @@ pub trait Domain: Sync {
     /// The code page of a bit stream that came with no CCSID, from its first bytes.
     fn detect_code_page(&self, _start: &[u8]) -> Result<CodePage> {
         Ok(CodePage::UTF8)
+    }
+
+    /// What finds the end of each document in a stream of them, if the domain's documents show their end.
+    fn splitter(&self, _code_page: CodePage, _options: &Options) -> Option<Box<dyn Splitter>> {
+        None
     }
 }
 

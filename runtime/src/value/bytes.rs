@@ -62,6 +62,12 @@ impl Bytes {
         result
     }
 
+    /// The whole buffer that this run lies in, to be written over, unless something else holds it.
+    pub fn into_buffer(self) -> Result<Vec<u8>, Self> {
+        let Self { buffer, start, len } = self;
+        Arc::try_unwrap(buffer).map(|buffer| buffer.bytes).map_err(|buffer| Self { buffer, start, len })
+    }
+
     /// The same bytes, holding on to no larger buffer.
     pub fn detached(&self) -> Self {
         if self.len() * 2 >= self.buffer.bytes.capacity() { self.clone() } else { self[..].into() }

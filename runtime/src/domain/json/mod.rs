@@ -6,6 +6,7 @@
 mod build;
 mod fault;
 mod keys;
+mod outline;
 mod read;
 mod scan;
 mod settings;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 pub use settings::JsonSettings;
 
+use super::split::{Splitter, TextSplitter};
 use super::{BitStream, Domain, Options, Output};
 use crate::Result;
 use crate::codepage::CodePage;
@@ -37,5 +39,9 @@ impl Domain for Json {
 
     fn detect_code_page(&self, start: &[u8]) -> Result<CodePage> {
         Ok(CodePage::detect_json(start))
+    }
+
+    fn splitter(&self, code_page: CodePage, _: &Options) -> Option<Box<dyn Splitter>> {
+        Some(Box::new(TextSplitter::<outline::JsonOutline>::new(code_page)))
     }
 }

@@ -4,11 +4,13 @@
 //! from their bytes. One writer (`write`) serves the three domains, which differ in the types of their fields.
 
 mod chars;
+mod outline;
 mod read;
 mod write;
 
 use std::sync::Arc;
 
+use super::split::{Splitter, TextSplitter};
 use super::{BitStream, Domain, DomainId, Options, Output};
 use crate::tree::{NodeId, Reader, Tree};
 use crate::{CodePage, Result, field_type};
@@ -48,6 +50,10 @@ impl Domain for Xml {
 
     fn detect_code_page(&self, start: &[u8]) -> Result<CodePage> {
         CodePage::detect_xml(start)
+    }
+
+    fn splitter(&self, code_page: CodePage, _: &Options) -> Option<Box<dyn Splitter>> {
+        Some(Box::new(TextSplitter::<outline::XmlOutline>::new(code_page)))
     }
 }
 
