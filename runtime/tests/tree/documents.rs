@@ -9,7 +9,7 @@ pub const NAMES: [&str; 5] = ["Item", "a", "b", "c", "aNameTooLongToBePredictedO
 pub const NAMESPACE: &str = "urn:n";
 
 pub fn document(domain: DomainId, random: &mut Rng) -> String {
-    let (fields_left, is_indented) = ([30, 400, 1500][random.usize(..3)], random.bool());
+    let (fields_left, is_indented) = ([40, 600, 4000][random.usize(..3)], random.bool());
     let mut maker = Maker { random, text: String::new(), fields_left, is_indented };
     if domain == DomainId::JSON {
         maker.json_container(0);
@@ -32,9 +32,9 @@ struct Maker<'a> {
 impl Maker<'_> {
     /// The names of one list: all alike, a few in turn, or more than a page can tally.
     fn names(&mut self, depth: usize) -> Vec<String> {
-        let is_wide = self.random.usize(..[2, 3, 60][depth.min(2)]) == 0;
-        let most = if is_wide { self.fields_left / 2 } else { 5 };
-        let count = self.random.usize(if depth == 0 { 1..=most } else { 0..=most.min(self.fields_left) });
+        let is_wide = self.random.usize(..[3, 2, 60][depth.min(2)]) == 0;
+        let count = if is_wide { self.fields_left / 3 } else { self.random.usize(..6).min(self.fields_left) };
+        let count = count.max(usize::from(depth == 0));
         self.fields_left = self.fields_left.saturating_sub(count);
         let variety = [1, 1, 2, NAMES.len(), 60][self.random.usize(..5)];
         let name = |which: usize| NAMES.get(which).map_or_else(|| format!("k{which}"), |name| name.to_string());
@@ -49,7 +49,7 @@ impl Maker<'_> {
 
     /// Text that no other field has, so that a field is known by its value.
     fn words(&mut self) {
-        let repeats = if self.random.usize(..300) == 0 { 3000 } else { self.random.usize(..3) * 9 };
+        let repeats = if self.random.usize(..300) == 0 { 3000 } else { self.random.usize(..3) * 25 };
         let words = format!("t{}{}", self.text.len(), "é".repeat(repeats));
         self.text.push_str(&words);
     }

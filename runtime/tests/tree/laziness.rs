@@ -67,14 +67,34 @@ fn a_declaration_known_by_its_name_is_not_folded() {
     assert!(write(&mut tree, restored).unwrap().starts_with(r#"<a xmlns:n="u"><n:b>"#));
 }
 
+#[test]
+fn a_shared_tree_forgets_only_the_names_of_deleted_fields() {
+    let mut tree = Tree::shared();
+    let cache = tree.new_root(DomainId::NONE);
+    for key in 0..20_000 {
+        tree.append_value(cache, &format!("key{key}"), key);
+        if let Some(old) = tree.child_named(cache, &format!("key{}", key - 50)).unwrap() {
+            assert_eq!(tree.value(old).unwrap(), Value::Integer(key - 50));
+            tree.remove(old);
+        }
+        tree.forget_unused_names();
+    }
+    assert_eq!(tree.count_children(cache, &Filter::ANY).unwrap(), 50);
+    assert_eq!(tree.names.find(b"key0"), None);
+}
+
 fn run_seeds(domain: DomainId) {
-    let seeds = std::env::var("ESQL_TREE_SEEDS").unwrap_or("0..60".into());
+    let seeds = std::env::var("ESQL_TREE_SEEDS").unwrap_or("0..24".into());
     let (first, end) = seeds.split_once("..").expect("a range");
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let mut trial = Trial::new(domain, seed);
         (0..STEPS).for_each(|_| trial.step());
-        for place in 0..trial.held.len() {
-            trial.compare_trees(place);
+        let held = (0..trial.held.len()).filter_map(|place| trial.resolve(place));
+        let top = |field: Pair| [0, 1].map(|side| trial.trees[side].ancestors(field[side]).last().unwrap());
+        let mut tops: Vec<_> = held.map(top).collect();
+        while let Some(top) = tops.pop() {
+            tops.retain(|&other| other != top);
+            trial.compare_trees(top);
         }
     }
 }
@@ -120,11 +140,30 @@ impl Trial {
             trial.hold(root);
         }
         trial.focus = 0;
+        trial.hold_widest_list();
         trial
     }
 
+    /// Goes down to the widest list by the shortest way, which leaves that list unread.
+    fn hold_widest_list(&mut self) {
+        let Some([mut lazy, top]) = self.resolve(0) else { return };
+        let plain = &self.trees[1];
+        let mut fields = vec![top];
+        for place in 0.. {
+            let Some(&field) = fields.get(place) else { break };
+            fields.extend(plain.resident_children(field));
+        }
+        let widest = fields.into_iter().max_by_key(|&field| plain.resident_children(field).count()).unwrap();
+        let place = |field| neighbours(plain, field, Position::PreviousSibling).len() as u64 + 1;
+        let path: Vec<_> = plain.ancestors(widest).take_while(|&field| field != top).map(place).collect();
+        for &n in path.iter().rev() {
+            lazy = self.trees[0].nth_child(lazy, &Filter::ANY, n).unwrap().unwrap();
+        }
+        self.hold([lazy, widest]);
+    }
+
     fn step(&mut self) {
-        if self.random.usize(..3) == 0 {
+        if self.random.usize(..5) == 0 {
             self.focus = self.random.usize(..self.held.len());
         }
         let other = self.random.usize(..self.held.len());
@@ -134,7 +173,7 @@ impl Trial {
             0..10 => self.search(field),
             10..15 => self.edit(field, other),
             15 | 16 if self.trees[1].live_fields() < MOST_FIELDS => self.copy(field, other),
-            17 => self.inspect(field),
+            17 if self.random.usize(..3) == 0 => self.inspect(field),
             _ => {
                 self.log.push_str(" collect");
                 self.trees[0].collect(self.held.iter().map(|pair| pair[0]));
@@ -185,14 +224,18 @@ impl Trial {
         let filters = self.both("search", field, field, |tree, _, _, random| filter(tree, random));
         let (how, stride) = (self.random.usize(..6), self.random.i64(-2..3));
         let position = POSITIONS[self.random.usize(..4)];
-        let mut n = None;
-        for _ in 0..self.random.usize(1..4) {
+        // Many jumps make an index build its table.
+        let jumps = self.random.usize(..6) == 0;
+        let (mut n, mut matches, mut is_stale) = (None, Vec::new(), true);
+        for _ in 0..if jumps { 80 } else { self.random.usize(1..4) } {
             let [lazy, plain] = &mut self.trees;
             let accepts = |&child: &NodeId| filters[1].accepts(plain.name(child), plain.kind(child));
-            let matches: Vec<_> = plain.resident_children(field[1]).filter(accepts).collect();
-            let most = if self.random.bool() { matches.len() as u64 + 1 } else { 3 };
+            if std::mem::take(&mut is_stale) {
+                matches = plain.resident_children(field[1]).filter(accepts).collect();
+            }
+            let most = if self.random.usize(..4) > 0 { matches.len() as u64 + 1 } else { 3 };
             let nth = n.map_or(self.random.u64(1..=most), |n: u64| n.saturating_add_signed(stride).max(1));
-            n = Some(nth);
+            n = (!jumps).then_some(nth);
             let (found, expected) = match how {
                 0 => (lazy.child(field[0], &filters[0]), matches.first().copied()),
                 1 | 2 => (lazy.nth_child(field[0], &filters[0], nth), matches.get(nth as usize - 1).copied()),
@@ -210,9 +253,12 @@ impl Trial {
             assert_eq!(found.map(|found| describe(lazy, found)), expected.map(|found| describe(plain, found)));
             let Some(found) = found.zip(expected).map(Pair::from) else { return };
             assert_eq!(lazy.value(found[0]).unwrap(), plain.value(found[1]).unwrap());
-            self.hold(found);
-            if self.random.usize(..4) == 0 {
+            if !jumps {
+                self.hold(found);
+            }
+            if self.random.usize(..if jumps { 40 } else { 4 }) == 0 {
                 self.edit(found, found);
+                is_stale = true;
             }
         }
     }
@@ -305,7 +351,7 @@ impl Trial {
 
     fn inspect(&mut self, field: Pair) {
         self.log.push_str(" inspect");
-        self.compare_trees(self.focus);
+        self.compare_trees(field);
         let lazy = &mut self.trees[0];
         lazy.check_unread(field[0]).unwrap();
         if let Some((watched, stamp, content)) = self.watched.take()
@@ -318,8 +364,7 @@ impl Trial {
         assert_eq!(lazy.stamp(field[0]), Some(stamp), "reading counted as a change");
     }
 
-    fn compare_trees(&mut self, place: usize) {
-        let Some(field) = self.resolve(place) else { return };
+    fn compare_trees(&mut self, field: Pair) {
         let before = self.trees[0].live_fields();
         let [lazy, plain] = self.both("compare", field, field, |tree, field, _, _| dump(tree, field));
         assert_eq!(lazy.lines().zip(plain.lines()).enumerate().find(|(_, (lazy, plain))| lazy != plain), None);
