@@ -1,5 +1,6 @@
 //! The `esql` command. Only this crate picks an exit status.
 
+mod check;
 mod failure;
 mod program;
 mod run;
@@ -21,12 +22,14 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Arguments),
+    Check(check::Arguments),
 }
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
     let work = move || match command {
         Command::Run(arguments) => run::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
     };
     // The compiler recurses over the syntax tree, and the main thread's stack may be small.
     let thread = std::thread::Builder::new().stack_size(esql_interp::STACK_SIZE).spawn(work);

@@ -2,6 +2,7 @@
 
 mod broker;
 mod input;
+pub mod project;
 pub mod records;
 pub mod report;
 pub mod settings;

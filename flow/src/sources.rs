@@ -18,12 +18,18 @@ pub fn about(path: &Path, error: impl Into<io::Error>) -> io::Error {
     io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
 
-/// The files under a folder, in order. Hidden folders, such as `.git`, are left out.
-pub fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
+/// What is under a folder, in order. Hidden folders, such as `.git`, are left out.
+pub(crate) fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>> {
     let is_shown = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_type().is_dir() || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
-    let entries = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
+    let by_name = |a: &walkdir::DirEntry, b: &walkdir::DirEntry| a.path().as_os_str().cmp(b.path().as_os_str());
+    walkdir::WalkDir::new(folder).max_depth(depth).sort_by(by_name).into_iter().filter_entry(is_shown)
+}
+
+/// The files under a folder, in order.
+pub fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = walk(folder, usize::MAX);
     let paths: Result<Vec<_>, _> = entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect();
     Ok(paths.map_err(|error| about(folder, error))?.into_iter().filter(|path| path.is_file()).collect())
 }
@@ -48,13 +54,22 @@ pub fn load(paths: &[PathBuf]) -> io::Result<Vec<Source>> {
 }
 
 pub fn read(path: &Path) -> io::Result<Source> {
+    Ok(parse(path.display().to_string(), &read_bytes(path).map_err(|error| about(path, error))?))
+}
+
+pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     use io::Read;
     // Anything past the grammar's limit is refused by it, so need not be read.
-    let mut bytes = Vec::new();
-    fs::File::open(path)
-        .and_then(|file| file.take(2 * MAX_SOURCE_BYTES as u64 + 4).read_to_end(&mut bytes))
-        .map_err(|error| about(path, error))?;
-    Ok(parse(path.display().to_string(), &bytes))
+    let mut bytes = Vec::with_capacity(16 << 10);
+    fs::File::open(path)?.take(2 * MAX_SOURCE_BYTES as u64 + 4).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Stands for a file that cannot be read.
+pub fn unreadable(name: String, error: &io::Error) -> Source {
+    let file = Arc::new(SourceFile { name, text: String::new() });
+    let error = Diagnostic::error(&file, Span::default(), "unreadable", format!("this cannot be read: {error}"));
+    Source { file, syntax: Default::default(), errors: vec![error] }
 }
 
 /// Parses a file that is UTF-8, or UTF-16 with a byte order mark.

@@ -30,6 +30,14 @@ impl Diagnostic {
         Self { file, span, severity: Severity::Error, code, message, related: None, help: None }
     }
 
+    pub fn warning(file: &Arc<SourceFile>, span: Span, code: &'static str, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(file, span, code, message) }
+    }
+
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
     pub fn from_syntax(file: &Arc<SourceFile>, error: SyntaxError) -> Self {
         Self { related: error.related, help: error.help, ..Self::error(file, error.span, "syntax", error.message) }
     }

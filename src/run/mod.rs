@@ -29,7 +29,7 @@ use crate::program;
   esql run MyApp/ SharedLib/ --module Enrich -D region=north -i order.json -o result.json
   esql run pick.esql --records lines --domain JSON < events.jsonl")]
 pub struct Arguments {
-    /// .esql files, or folders of them
+    /// .esql files, folders, projects or .bar files
     #[arg(value_name = "SOURCE", required = true)]
     sources: Vec<PathBuf>,
     /// A message file; give it several times for several [default: standard input]
@@ -84,8 +84,8 @@ fn code_page(ccsid: &str) -> Result<CodePage, String> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let program = program::compile(&arguments.sources, CompileOptions::default())?;
-    let module = program::choose_module(&program, arguments.module.as_deref())?;
+    let (program, module) = program::load(&arguments.sources, arguments.module.as_deref(), CompileOptions::default())?;
+    let module = &program.modules()[module];
     let node = program::deploy(&program, module, &arguments.definitions)?;
     let inputs = if arguments.inputs.is_empty() { &[PathBuf::from("-")] } else { &arguments.inputs[..] };
     let progress = Progress::start(inputs, arguments.output.is_some());

@@ -65,6 +65,14 @@ impl Source {
             }
         }
     }
+
+    /// Spelt as [`Module::full_name`] spells them.
+    pub fn module_names(&self) -> impl Iterator<Item = String> {
+        self.syntax.items.iter().filter_map(|item| {
+            let ast::Item::Module(module) = item else { return None };
+            Some(symbols::dotted(self.syntax.schema.iter().flat_map(|schema| &schema.parts).chain([&module.name])))
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -89,7 +97,7 @@ pub fn compile<'s>(sources: impl IntoIterator<Item = &'s Source>, options: Compi
     }
 
     let syntax_errors = sources.iter().flat_map(|source| source.errors.iter().cloned());
-    let mut diagnostics: Vec<_> = syntax_errors.chain(errors).map(|error| (None, error)).collect();
+    let mut diagnostics: Vec<_> = syntax_errors.map(|error| (None, error)).chain(errors).collect();
     let mut chunks = Vec::with_capacity(compiled.len());
     for result in compiled {
         let id = Some(ChunkId(chunks.len() as u32));

@@ -101,14 +101,15 @@ impl Definition<'_> {
 struct Collector<'s> {
     symbols: Symbols,
     definitions: Vec<Definition<'s>>,
-    errors: Vec<Diagnostic>,
+    /// Each with the chunk that it spoils, if there is one.
+    errors: Vec<(Option<ChunkId>, Diagnostic)>,
 }
 
 impl Symbols {
     pub(super) fn collect<'s>(
         sources: &[&'s Source],
         options: CompileOptions,
-    ) -> (Self, Vec<Definition<'s>>, Vec<Diagnostic>) {
+    ) -> (Self, Vec<Definition<'s>>, Vec<(Option<ChunkId>, Diagnostic)>) {
         let symbols = Self { options, global_fields: FieldReg::CORRELATION_NAMES, ..Self::default() };
         let mut collector = Collector { symbols, definitions: Vec::new(), errors: Vec::new() };
         for source in sources {
@@ -276,7 +277,7 @@ impl<'s> Collector<'s> {
         let home = Home { file, module: Some(index) };
         if let Some(earlier) = self.schema(home).modules.insert(name.text.to_uppercase(), index) {
             let earlier = &self.symbols.modules[earlier];
-            self.duplicate(home, name, earlier.file, earlier.span);
+            self.duplicate(home, name, earlier.file, earlier.span, earlier.main);
         }
         let (kind, members) = (module.kind, Members::default());
         self.symbols.modules.push(ModuleSymbols {
@@ -314,7 +315,13 @@ impl<'s> Collector<'s> {
         self.definitions.push(Definition::Routine { id, routine });
         let earlier = *self.members(home).routines.entry(routine.name.text.to_uppercase()).or_insert(id);
         if earlier != id {
-            self.duplicate(home, &routine.name, self.symbols.home(earlier).file, self.symbols.name(earlier).span);
+            self.duplicate(
+                home,
+                &routine.name,
+                self.symbols.home(earlier).file,
+                self.symbols.name(earlier).span,
+                Some(earlier),
+            );
         }
     }
 
@@ -370,13 +377,16 @@ impl<'s> Collector<'s> {
         }
     }
 
-    fn duplicate(&mut self, home: Home, name: &ast::Ident, file: usize, span: Span) {
+    fn duplicate(&mut self, home: Home, name: &ast::Ident, file: usize, span: Span, earlier: Option<ChunkId>) {
         let other = self.symbols.file(file);
         let place = format!("{}:{}", other.name, other.line_and_column(span.start as usize).0);
-        self.error(home, name.span, "duplicate-name", format!("{} is already defined, at {place}", name.text));
+        let message = format!("{} is already defined, at {place}", name.text);
+        // Calls go to the earlier definition, so it is through that one that a module reaches the error.
+        self.errors
+            .push((earlier, Diagnostic::error(self.symbols.file(home.file), name.span, "duplicate-name", message)));
     }
 
     fn error(&mut self, home: Home, span: Span, code: &'static str, message: String) {
-        self.errors.push(Diagnostic::error(self.symbols.file(home.file), span, code, message));
+        self.errors.push((None, Diagnostic::error(self.symbols.file(home.file), span, code, message)));
     }
 }

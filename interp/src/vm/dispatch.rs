@@ -240,7 +240,8 @@ impl Vm {
                     Op::Return { value } => {
                         let value = registers!().get(*value).clone();
                         // A value left behind would keep its owner from appending to it in place.
-                        for register in locals[chunk.kept_registers..].iter_mut().filter(|value| value.may_own_memory()) {
+                        for register in locals[chunk.kept_registers..].iter_mut().filter(|value| value.may_own_memory())
+                        {
                             *register = Value::Null;
                         }
                         let Some(caller) = callers.pop() else { return Ok(value) };
