@@ -14,7 +14,7 @@ use crate::domain::xml::{DECLARATION_PARTS, Xml};
 use crate::field_type::{xml, xmlnsc};
 use crate::names::{Name, Names};
 use crate::source::{Source, Window, checked_value_len};
-use crate::tree::{Builder, OriginId, Place, Reach, Rest, Span, Unread};
+use crate::tree::{Builder, NodeId, OriginId, Place, Reach, Rest, Span, Unread};
 use crate::{Text, options};
 
 /// A document up to this size is built whole.
@@ -122,28 +122,46 @@ impl<'a, 't> Build<'a, 't> {
                 true => xml::NAMESPACE_DECL,
                 false => xml::ATTRIBUTE,
             };
-            let value = run_value::<true>(window, attribute.value, &mut self.scratch.text);
-            self.builder.add(attribute.name, kind, value.into());
+            match short_value(window, attribute.value) {
+                Some(value) => _ = self.builder.add(attribute.name, kind, value.into()),
+                None => self.add_other_attribute(window, attribute, kind),
+            }
         }
+    }
+
+    #[inline(never)]
+    fn add_other_attribute(&mut self, window: &Window, attribute: &Attribute, kind: u32) {
+        let value = run_value::<true>(window, attribute.value, &mut self.scratch.text);
+        self.builder.add(attribute.name, kind, value.into());
     }
 
     #[inline(always)]
     fn add_compact_leaf(&mut self, window: &Window, scanner: &Scanner, element: &Element) {
         let span = self.span(window.start + element.start as u64, window.start + element.end as u64);
-        let (kind, text) = leaf_value(window, element, &mut self.scratch.text);
-        let is_empty = kind == xmlnsc::FIELD && text.is_empty();
-        let leaf = self.builder.add_spanned(element.name, kind, text.into(), span);
-        if is_empty {
-            self.builder.mark_parsed_empty(leaf);
-        }
+        let is_one_run = element.content == Content::Text && element.text.end > element.text.start;
+        let leaf = match short_value(window, element.text) {
+            Some(value) if is_one_run => self.builder.add_spanned(element.name, xmlnsc::FIELD, value.into(), span),
+            _ => self.add_other_leaf(window, element.name, element.content, element.text, span),
+        };
         if !scanner.attributes.is_empty() || element.content == Content::Pieces {
             self.builder.enter(leaf);
             self.add_attributes(window, scanner);
             if element.content == Content::Pieces {
-                self.add_pieces(window, element);
+                self.add_pieces(window, element.content, element.text);
             }
             self.builder.leave(span.end, 0);
         }
+    }
+
+    #[inline(never)]
+    fn add_other_leaf(&mut self, window: &Window, name: Name, content: Content, text: Run, span: Span) -> NodeId {
+        let (kind, value) = leaf_value(window, content, text, &mut self.scratch.text);
+        let is_empty = kind == xmlnsc::FIELD && value.is_empty();
+        let leaf = self.builder.add_spanned(name, kind, value.into(), span);
+        if is_empty {
+            self.builder.mark_parsed_empty(leaf);
+        }
+        leaf
     }
 
     /// Adds an element whose content is its children.
@@ -162,7 +180,7 @@ impl<'a, 't> Build<'a, 't> {
         }
         self.add_attributes(window, scanner);
         if element.content != Content::Open {
-            self.add_pieces(window, element);
+            self.add_pieces(window, element.content, element.text);
             if !self.is_reopening {
                 self.builder.leave(window.start + element.end as u64, 0);
             }
@@ -179,11 +197,11 @@ impl<'a, 't> Build<'a, 't> {
     }
 
     /// Adds the content of a leaf, other than what an XMLNSC field holds as its value.
-    fn add_pieces(&mut self, window: &Window, leaf: &Element) {
-        match leaf.content {
-            Content::Text if leaf.text.end > leaf.text.start => self.add_piece(window, &leaf.text.into(), false),
+    fn add_pieces(&mut self, window: &Window, content: Content, text: Run) {
+        match content {
+            Content::Text if text.end > text.start => self.add_piece(window, &text.into(), false),
             Content::Pieces => {
-                for piece in lexer::pieces(&window.bytes, leaf.text.start) {
+                for piece in lexer::pieces(&window.bytes, text.start) {
                     if !(self.is_compact && matches!(piece.kind, PieceKind::Text | PieceKind::CData)) {
                         self.add_piece(window, &piece, false);
                     }
@@ -229,7 +247,7 @@ impl<'a, 't> Build<'a, 't> {
 
     /// Whether the element is opaque, or inside one that is.
     #[cold]
-    fn pass_opaque(&mut self, window: &Window, scanner: &Scanner, element: &Element) -> Lexed<bool> {
+    fn pass_opaque(&mut self, window: &Window, scanner: &Scanner, element: Element) -> Lexed<bool> {
         let (name, spelling) = (element.name, &scanner.tags[element.tag].spelling);
         if self.opaque.is_none() && !self.document.opaque.include(name, spelling, &self.builder.tree.names) {
             return Ok(false);
@@ -294,7 +312,7 @@ impl Sink for Build<'_, '_> {
 
     #[inline(always)]
     fn element(&mut self, window: &Window, scanner: &Scanner, element: &Element) -> Lexed<()> {
-        if !self.document.opaque.is_empty() && self.pass_opaque(window, scanner, element)? {
+        if !self.document.opaque.is_empty() && self.pass_opaque(window, scanner, *element)? {
             return Ok(());
         }
         if self.is_compact && element.content != Content::Open {
@@ -359,10 +377,10 @@ pub fn attribute_kind(attribute: &Attribute) -> u32 {
 
 /// The type and value of a leaf in XMLNSC.
 #[inline(always)]
-pub fn leaf_value(window: &Window, leaf: &Element, scratch: &mut Vec<u8>) -> (u32, Text) {
-    match leaf.content {
-        Content::Pieces => joined_pieces(window, leaf.text.start, scratch),
-        _ => (xmlnsc::FIELD, run_value::<false>(window, leaf.text, scratch)),
+pub fn leaf_value(window: &Window, content: Content, text: Run, scratch: &mut Vec<u8>) -> (u32, Text) {
+    match content {
+        Content::Pieces => joined_pieces(window, text.start, scratch),
+        _ => (xmlnsc::FIELD, run_value::<false>(window, text, scratch)),
     }
 }
 
@@ -383,6 +401,12 @@ fn joined_pieces(window: &Window, start: usize, scratch: &mut Vec<u8>) -> (u32, 
         (false, true) => (xmlnsc::CDATA_FIELD, value),
         (true, true) => (xmlnsc::HYBRID_FIELD, value),
     }
+}
+
+/// The usual value, which goes to its field by a path of its own: merged with the others, it would pass through memory.
+#[inline(always)]
+fn short_value(window: &Window, run: Run) -> Option<Text> {
+    if run.is_encoded { None } else { Text::short_ascii(&window.bytes, run.range()) }
 }
 
 #[inline(always)]

@@ -10,6 +10,7 @@ use crate::domain::xml::find_repeat;
 use crate::names::{Atom, Name, Names};
 
 /// Its attributes are in the scanner.
+#[derive(Clone, Copy)]
 pub struct Element {
     pub tag: TagId,
     pub name: Name,

@@ -117,19 +117,24 @@ pub fn attribute_value(bytes: &[u8], start: usize, quote: u8) -> Lexed<Run> {
 #[inline(always)]
 fn run<const IN_ATTRIBUTE: bool>(bytes: &[u8], start: usize, closer: u8) -> Lexed<Run> {
     let end = find_special::<IN_ATTRIBUTE>(bytes, start);
-    let run = Run { end, ..Run::empty(start) };
-    if bytes.get(end) == Some(&closer) { Ok(run) } else { rest_of_run::<IN_ATTRIBUTE>(bytes, run, closer) }
+    if bytes.get(end) == Some(&closer) {
+        return Ok(Run { end, ..Run::empty(start) });
+    }
+    // Only this run has to be in memory, so the usual one stays in registers.
+    let mut run = Run { end, ..Run::empty(start) };
+    finish_run::<IN_ATTRIBUTE>(bytes, &mut run, closer)?;
+    Ok(Run { start, end: run.end, is_encoded: run.is_encoded, is_irregular: run.is_irregular })
 }
 
 #[inline(never)]
-fn rest_of_run<const IN_ATTRIBUTE: bool>(bytes: &[u8], mut run: Run, closer: u8) -> Lexed<Run> {
+fn finish_run<const IN_ATTRIBUTE: bool>(bytes: &[u8], run: &mut Run, closer: u8) -> Lexed<()> {
     loop {
         let at = run.end;
         let next = match bytes.get(at) {
-            Some(&byte) if byte == closer => return Ok(run),
+            Some(&byte) if byte == closer => return Ok(()),
             Some(0x80.. | ..b'\t' | 0xB | 0xC | 0xE..b' ') => after_characters(bytes, at)?,
             None if IN_ATTRIBUTE => return Err(malformed(at, "the message ends inside an attribute's value")),
-            None => return Ok(run),
+            None => return Ok(()),
             Some(b'<') => return Err(malformed(at, "'<' must be written &lt; in an attribute's value")),
             Some(b'>') if !IN_ATTRIBUTE && bytes[run.start..at].ends_with(b"]]") => {
                 return Err(malformed(at, "']]>' must be written ]]&gt; in text"));

@@ -83,20 +83,18 @@ impl Transcription<'_, '_> {
     /// Whether the writer would give the start tag the same bytes.
     #[inline(always)]
     fn can_copy_start_tag(&self, scanner: &Scanner, element: &Element) -> bool {
-        let keeps_prefix = |namespace, tag, is_attribute| {
-            self.tags.prefix_of(namespace, is_attribute) == Some(scanner.tags[tag].prefix)
-        };
         !(element.is_irregular || element.declares)
-            && keeps_prefix(element.name.namespace, element.tag, false)
-            && (!element.has_namespaced_attributes
-                || scanner
-                    .attributes
-                    .iter()
-                    .all(|attribute| keeps_prefix(attribute.name.namespace, attribute.tag, true)))
+            && self.tags.prefix_of(element.name.namespace, false) == Some(scanner.tags[element.tag].prefix)
+            && (!element.has_namespaced_attributes || self.attributes_keep_their_prefixes(scanner))
+    }
+
+    fn attributes_keep_their_prefixes(&self, scanner: &Scanner) -> bool {
+        let mut attributes = scanner.attributes.iter();
+        attributes.all(|it| self.tags.prefix_of(it.name.namespace, true) == Some(scanner.tags[it.tag].prefix))
     }
 
     #[inline(never)]
-    fn rewrite(&mut self, window: &Window, scanner: &Scanner, element: &Element) -> Result<()> {
+    fn rewrite(&mut self, window: &Window, scanner: &Scanner, element: Element) -> Result<()> {
         self.flush(window)?;
         for attribute in &scanner.attributes {
             let value = run_value::<true>(window, attribute.value, &mut self.scratch.text).into();
@@ -108,7 +106,7 @@ impl Transcription<'_, '_> {
             self.scratch.open.push((open, if open.prefix == tag.prefix { end_tag_len(tag.len) } else { 0 }));
             return Ok(());
         }
-        let (kind, text) = leaf_value(window, element, &mut self.scratch.text);
+        let (kind, text) = leaf_value(window, element.content, element.text, &mut self.scratch.text);
         let has_content = kind != xmlnsc::FIELD || !text.is_empty();
         values::write_content(&text.into(), kind, self.out.text)?;
         self.tags.end_tag(open, has_content, self.names, self.out.text);
@@ -140,7 +138,7 @@ impl Sink for Transcription<'_, '_> {
             Content::None | Content::Open => true,
         };
         if !(can_copy_content && self.can_copy_start_tag(scanner, element)) {
-            self.rewrite(window, scanner, element)?;
+            self.rewrite(window, scanner, *element)?;
         } else if element.content == Content::Open {
             self.scratch.open.push((self.tags.opened(tag.prefix, tag.local), end_tag_len(tag.len)));
             self.copy(window, element.start..text.start)?;
