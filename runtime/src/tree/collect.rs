@@ -212,6 +212,11 @@ impl Tree {
         if self.collects() || self.names.len() <= super::NAMES_KEPT + 4 * self.nodes.used {
             return;
         }
+        // Readers hold atoms, and a gap's state may too.
+        if self.nodes.nodes.iter().any(|node| !node.is(flag::FREE) && node.origin != Default::default()) {
+            return;
+        }
+        self.origins.clear();
         let old = self.replace_names();
         self.indexes.clear();
         for node in self.nodes.nodes.iter_mut().filter(|node| !node.is(flag::FREE)) {

@@ -26,10 +26,15 @@ impl Tally {
     /// Counts a sibling, unless that would take one label too many.
     #[inline]
     pub fn add(&mut self, node: &Node) -> bool {
-        match self.labels.iter().position(|&(name, kind, _)| (name, kind) == (node.name, node.kind)) {
+        self.add_label(node.name, node.kind)
+    }
+
+    #[inline]
+    fn add_label(&mut self, name: Name, kind: u32) -> bool {
+        match self.labels.iter().position(|label| (label.0, label.1) == (name, kind)) {
             Some(known) => self.labels[known].2 += 1,
             None if self.labels.len() == MAX_LABELS => return false,
-            None => self.labels.push((node.name, node.kind, 1)),
+            None => self.labels.push((name, kind, 1)),
         }
         self.siblings += 1;
         true
@@ -82,13 +87,16 @@ impl Node {
 
     /// Whether parsing on from `first`, the start of an unbroken run, comes to this field within one page.
     fn shares_page_with(&self, first: &Node) -> bool {
-        // Pages grow with the bit stream, so that their number hardly does.
-        let limit = PAGE_BYTES.max(first.start / 2048);
         self.can_be_reparsed()
             && !self.is(flag::SEAM)
             && self.origin == first.origin
-            && self.start < first.start + limit
+            && self.start < end_of_page(first.start)
     }
+}
+
+/// Pages grow with the bit stream, so that their number hardly does.
+fn end_of_page(start: u64) -> u64 {
+    start + PAGE_BYTES.max(start / 2048)
 }
 
 impl Tree {
@@ -155,6 +163,9 @@ impl Tree {
     /// Gives what now stands where the gap began.
     pub(super) fn pass_page(&mut self, gap: NodeId, filter: &Filter, mut n: u64) -> Result<NodeId> {
         let Node { parent, previous, .. } = self.nodes[gap];
+        if let Some(page) = self.pass_unbuilt(gap, filter, n)? {
+            return Ok(page);
+        }
         let mut passed: Vec<NodeId> = Vec::new();
         loop {
             let (sibling, stays) = match self.read(gap, Reach::Passing) {
@@ -182,6 +193,31 @@ impl Tree {
             self.fold(&passed[..passed.len() - 1]);
         }
         Ok(previous.get().map_or(self.nodes[parent].first, |previous| self.nodes[previous].next))
+    }
+
+    /// Makes a page of the front of `gap` with no field built, if its reader can and enough stands before the `n`th
+    /// match.
+    fn pass_unbuilt(&mut self, gap: NodeId, filter: &Filter, mut n: u64) -> Result<Option<NodeId>> {
+        if !self.collects() {
+            return Ok(None);
+        }
+        let (from, mut tally) = (self.settle(gap)?, Tally::default());
+        let Node { parent, previous, domain, flags, .. } = self.nodes[gap];
+        let end = self.reader(from.origin).clone().pass(self, from, &mut |name, kind, start| {
+            n -= u64::from(filter.accepts(name, kind));
+            n > 0 && start < end_of_page(from.offset) && domain.may_fold(name, kind) && tally.add_label(name, kind)
+        });
+        let is_worth_a_page = |&end: &u64| tally.siblings as usize >= MIN_RUN || end >= from.offset + PAGE_BYTES / 4;
+        let Some(end) = end.filter(is_worth_a_page) else { return Ok(None) };
+        let (flags, kind, value) = (flag::PAGE | flags & flag::SEAM, tally.siblings, tally.before(&[]));
+        let (origin, start, hint) = (from.origin, from.offset, from.hint);
+        let page = self.nodes.add(Node { parent, origin, start, hint, domain, flags, kind, value, ..Node::default() });
+        self.nodes.bridge(parent, previous, page);
+        self.nodes.bridge(parent, page, gap);
+        self.nodes[gap].start = end;
+        self.nodes[gap].flags &= !flag::SEAM;
+        self.stats.bytes_parsed += end - from.offset;
+        Ok(Some(page))
     }
 
     /// Replaces `page` by its siblings, and gives the first and the last.
@@ -217,12 +253,16 @@ impl Tree {
     fn reparse(&mut self, page: NodeId, holder: NodeId) -> Result<()> {
         let Node { domain, kind: siblings, .. } = self.nodes[page];
         let gap = self.add_gap(holder, self.nodes[page].place().into(), domain, 0);
-        for left in (0..siblings).rev() {
-            if !self.read(gap, Reach::One)?.1 {
-                return match left {
-                    0 if self.may_have_children(holder) => Ok(()),
-                    _ => Err(Exception::parser(5285, "the message ends sooner than when it was first read")),
-                };
+        let mut left = siblings;
+        while left > 0 {
+            let (first, stays) = self.read(gap, Reach::AtMost(left))?;
+            left -= self.nodes.from(first).take_while(|&added| added != gap).count() as u32;
+            match (stays, left) {
+                (true, _) => {}
+                (false, 0) => return Ok(()),
+                (false, _) => {
+                    return Err(Exception::parser(5285, "the message ends sooner than when it was first read"));
+                }
             }
         }
         self.nodes.bridge(holder, self.nodes[gap].previous, NodeId::NONE);

@@ -33,6 +33,12 @@ pub trait Reader: Any + Send + Sync {
     /// Checks, without building them, the siblings from `from` on, and gives the offset after their parent.
     fn skip_rest(&self, tree: &mut Tree, from: Place) -> Result<u64>;
 
+    /// Checks, without building them, the siblings from `from` on, until `admit` refuses the name, type and offset of
+    /// one. Gives the offset after the last one admitted; or nothing, and then they are read one by one.
+    fn pass(&self, _: &mut Tree, _from: Place, _admit: &mut dyn FnMut(Name, u32, u64) -> bool) -> Option<u64> {
+        None
+    }
+
     /// Begins a copy of the parsed field at `span`, which has children: adds those that its start holds (such as
     /// attributes) to `builder`, and gives the rest, if any is left.
     fn reopen(&self, builder: &mut Builder, span: Span) -> Result<Option<Unread>>;
@@ -68,14 +74,12 @@ pub struct Unread {
     pub place: Place,
     /// `place` is the start of the last sibling added, whose end is not known; the gap begins after that sibling.
     pub after_open_field: bool,
-    /// Not 0 if the reader vouches that the bytes from `place` up to here are what its writer would write.
-    pub verbatim_end: u64,
 }
 
 impl From<Place> for Unread {
     #[inline]
     fn from(place: Place) -> Self {
-        Self { place, after_open_field: false, verbatim_end: 0 }
+        Self { place, after_open_field: false }
     }
 }
 
@@ -84,8 +88,8 @@ impl From<Place> for Unread {
 pub enum Reach {
     /// One sibling or more, with as much under them as is cheap.
     Ahead,
-    /// Exactly one sibling, with as much under it as is cheap.
-    One,
+    /// One sibling or more, but no more than this, with as much under them as is cheap.
+    AtMost(u32),
     /// Exactly one sibling, with as little under it as can be: it is being passed over.
     Passing,
 }
@@ -203,13 +207,12 @@ impl Node {
 
     #[inline]
     pub(super) fn unread(&self) -> Unread {
-        Unread { place: self.place(), after_open_field: self.is(flag::PENDING), verbatim_end: self.end }
+        Unread { place: self.place(), after_open_field: self.is(flag::PENDING) }
     }
 
     #[inline]
-    fn set_unread(&mut self, Unread { place, after_open_field, verbatim_end }: Unread) {
+    fn set_unread(&mut self, Unread { place, after_open_field }: Unread) {
         (self.origin, self.start, self.kind, self.hint) = (place.origin, place.offset, place.state, place.hint);
-        self.end = verbatim_end;
         self.flags = self.flags & !(flag::PENDING | flag::SEAM) | if after_open_field { flag::PENDING } else { 0 };
     }
 }

@@ -97,7 +97,10 @@ impl Walk {
             self.at = tree.nodes[gap].next;
         }
         let given = std::mem::take(&mut self.given);
+        // A gap is offered only where a list's content begins, as a writer may look at all of it before it declines.
+        let mut is_at_start = given == NodeId::NONE;
         if given != NodeId::NONE && !tree.nodes[given].is(flag::GAP) {
+            is_at_start = tree.domain(given).is_attribute(tree.kind(given));
             // The gap after a field may need that field to find where it begins.
             let next = tree.nodes[given].next;
             if tree.nodes[next].is(flag::UNREAD) {
@@ -106,7 +109,7 @@ impl Walk {
             tree.delete(given);
         }
         let first = tree.nodes[self.scratch].first;
-        if given == NodeId::NONE && tree.nodes[first].is(flag::UNREAD) || given != first && tree.is_verbatim(first) {
+        if is_at_start && tree.nodes[first].is(flag::UNREAD) {
             return self.offer(tree, first);
         }
         if let Some(child) = tree.forward(first, &Filter::ANY)? {
@@ -125,11 +128,5 @@ impl Walk {
         tree.settle(gap)?;
         self.given = gap;
         Ok(gap)
-    }
-}
-
-impl Tree {
-    fn is_verbatim(&self, node: NodeId) -> bool {
-        self.nodes[node].is(flag::UNREAD) && self.nodes[node].end != 0
     }
 }

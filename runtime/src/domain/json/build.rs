@@ -75,7 +75,7 @@ impl<'a, 't> Build<'a, 't> {
         let (limit, nested_limit) = match reach {
             Reach::Ahead if is_small => (usize::MAX, usize::MAX),
             Reach::Ahead => (at + step, at + 2 * step),
-            Reach::One => (0, at + SMALL),
+            Reach::AtMost(_) => (0, at + SMALL),
             Reach::Passing => (0, 0),
         };
         (self.nested_limit, self.deepest) = (nested_limit, depth + LEVELS_AT_ONCE);

@@ -37,24 +37,42 @@ pub fn equal_bytes(left: &[u8; CHUNK], right: &[u8; CHUNK]) -> u32 {
     lanes(left).simd_eq(lanes(right)).to_bitmask()
 }
 
+/// A bit for each byte that is not plain ASCII text.
+#[inline(always)]
+pub fn special_bytes<const IN_ATTRIBUTE: bool>(chunk: &[u8; CHUNK]) -> u32 {
+    let (chunk, all) = (lanes(chunk), |byte: u8| i8x16::splat(byte.cast_signed()));
+    // As signed numbers, the bytes of other characters than ASCII are below the space too.
+    let mut unusual = chunk.simd_lt(all(b' '));
+    if !IN_ATTRIBUTE {
+        unusual ^= chunk.simd_eq(all(b'\n')) | chunk.simd_eq(all(b'\t'));
+    }
+    // `<` and `>` differ in one bit, as do `&` and `'`.
+    let markup = (chunk | all(2)).simd_eq(all(b'>')) | (chunk | all(1)).simd_eq(all(b'\''));
+    (unusual | markup | chunk.simd_eq(all(b'"'))).to_bitmask()
+}
+
+/// Appends the first `len` bytes of `chunk`. Copying all of it takes no call, as copying a part would.
+#[inline(always)]
+pub fn push_short<const N: usize>(out: &mut Vec<u8>, chunk: &[u8; N], len: usize) {
+    let end = out.len() + len;
+    out.extend_from_slice(chunk);
+    out.truncate(end);
+}
+
 /// The offset of the first byte from `at` on that is not plain ASCII text, or else the length.
 #[inline(always)]
 pub fn find_special<const IN_ATTRIBUTE: bool>(bytes: &[u8], mut at: usize) -> usize {
-    let all = |byte: u8| i8x16::splat(byte.cast_signed());
     while let Some(chunk) = bytes.get(at..).and_then(<[u8]>::first_chunk) {
-        let chunk = lanes(chunk);
-        // As signed numbers, the bytes of other characters than ASCII are below the space too.
-        let mut unusual = chunk.simd_lt(all(b' '));
-        if !IN_ATTRIBUTE {
-            unusual ^= chunk.simd_eq(all(b'\n')) | chunk.simd_eq(all(b'\t'));
-        }
-        // `<` and `>` differ in one bit, as do `&` and `'`.
-        let markup = (chunk | all(2)).simd_eq(all(b'>')) | (chunk | all(1)).simd_eq(all(b'\''));
-        let found = (unusual | markup | chunk.simd_eq(all(b'"'))).to_bitmask();
+        let found = special_bytes::<IN_ATTRIBUTE>(chunk);
         if found != 0 {
             return at + found.trailing_zeros() as usize;
         }
         at += CHUNK;
+    }
+    // What is left is the end of the last sixteen bytes, if there are that many.
+    if let Some(last) = bytes.last_chunk().filter(|_| at < bytes.len()) {
+        let found = (special_bytes::<IN_ATTRIBUTE>(last) | 1 << CHUNK) >> (at + CHUNK - bytes.len());
+        return at + found.trailing_zeros() as usize;
     }
     let class = if IN_ATTRIBUTE { SPECIAL_IN_ATTRIBUTE } else { SPECIAL_IN_TEXT };
     while bytes.get(at).is_some_and(|&byte| CLASSES[usize::from(byte)] & class == 0) {

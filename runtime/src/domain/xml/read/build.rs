@@ -42,6 +42,8 @@ pub struct Build<'a, 't> {
     /// Reading stops between two siblings past the first offset, and anywhere past the second.
     limits: (u64, u64),
     has_added: bool,
+    /// How many more siblings may be added.
+    room: u32,
     /// The first element is not added: its content goes to the builder's parent.
     is_reopening: bool,
     opaque: Option<OpaqueElement>,
@@ -69,7 +71,7 @@ impl<'a, 't> Build<'a, 't> {
         let limits = match reach {
             Some(Reach::Ahead) if source.len() <= SMALL_DOCUMENT => (u64::MAX, u64::MAX),
             Some(Reach::Ahead) => (from.offset + step / 2, from.offset + step),
-            Some(Reach::One) => (0, from.offset + GREATEST_STEP),
+            Some(Reach::AtMost(_)) => (from.offset + GREATEST_STEP, from.offset + 2 * GREATEST_STEP),
             Some(Reach::Passing) | None => (0, 0),
         };
         Self {
@@ -82,6 +84,7 @@ impl<'a, 't> Build<'a, 't> {
             state: from.state,
             limits,
             has_added: false,
+            room: if let Some(Reach::AtMost(most)) = reach { most } else { u32::MAX },
             is_reopening: reach.is_none(),
             opaque: None,
         }
@@ -107,6 +110,18 @@ impl<'a, 't> Build<'a, 't> {
             rest.place.state = if rest.after_open_field { State::AFTER_ROOT.0 } else { state.0 };
         }
         Ok(Rest::Unread(rest))
+    }
+
+    /// Notes a field that is about to be added to the list of the innermost open element.
+    #[inline(always)]
+    fn count_field(&mut self) {
+        self.has_added = true;
+        if self.scratch.open.is_empty() {
+            self.room -= 1;
+            if self.room == 0 {
+                self.limits.0 = 0;
+            }
+        }
     }
 
     #[inline(always)]
@@ -238,11 +253,12 @@ impl<'a, 't> Build<'a, 't> {
         let kind = if self.is_compact { compact_kind } else { kind };
         if can_be_reparsed {
             let span = self.span(window.start + piece.start as u64, window.start + piece.end as u64);
+            self.count_field();
             self.builder.add_spanned(name, kind, value.into(), span);
         } else {
+            self.has_added = true;
             self.builder.add(name, kind, value.into());
         }
-        self.has_added = true;
     }
 
     /// Whether the element is opaque, or inside one that is.
@@ -270,7 +286,8 @@ impl<'a, 't> Build<'a, 't> {
             let value = text(&window, (start - window.start) as usize..(end - window.start) as usize);
             let kind = if self.is_compact { xmlnsc::ASIS_ELEMENT_CONTENT } else { xml::ASIS_ELEMENT_CONTENT };
             self.builder.add_spanned(name, kind, value.into(), self.span(start, end));
-            (self.opaque, self.has_added) = (None, true);
+            self.opaque = None;
+            self.count_field();
         }
         Ok(())
     }
@@ -315,12 +332,12 @@ impl Sink for Build<'_, '_> {
         if !self.document.opaque.is_empty() && self.pass_opaque(window, scanner, *element)? {
             return Ok(());
         }
+        self.count_field();
         if self.is_compact && element.content != Content::Open {
             self.add_compact_leaf(window, scanner, element);
         } else {
             self.add_parent(window, scanner, element);
         }
-        self.has_added = true;
         Ok(())
     }
 

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use super::entities::{Entities, Entity};
 use super::fault::{Lexed, expected, malformed, shown};
 use super::lexer::{self, Reference};
+use super::prolog;
 use crate::domain::xml::chars;
 use crate::tree::MAX_DEPTH;
 
@@ -31,6 +32,9 @@ pub struct Declared {
     /// By the name of their element.
     pub attributes: HashMap<Vec<u8>, AttributeList>,
     parameter_entities: HashMap<Vec<u8>, Entity>,
+    is_standalone: bool,
+    /// A parameter entity that was not read might override what follows it, so that is only checked (XML, 5.1).
+    is_closed: bool,
 }
 
 #[derive(Default)]
@@ -50,6 +54,7 @@ pub fn document_type(bytes: &[u8], start: usize) -> Lexed<DocumentType> {
     }
     if cursor.eat("[") {
         let subset = cursor.at;
+        found.declared.is_standalone = prolog::says_standalone(bytes);
         cursor.declarations(&mut found.declared)?;
         found.subset = Some(subset..cursor.at);
         cursor.expect("]")?;
@@ -105,7 +110,10 @@ impl Cursor<'_> {
         self.at += 1;
         let name = &self.bytes[self.name()?];
         self.expect(";")?;
-        let Some(Entity::Internal(text)) = declared.parameter_entities.get(name).cloned() else { return Ok(()) };
+        let Some(Entity::Internal(text)) = declared.parameter_entities.get(name).cloned() else {
+            declared.is_closed |= !declared.is_standalone;
+            return Ok(());
+        };
         declared.entities.enter(name, &text, start)?;
         let mut inner = Cursor { bytes: &text, at: 0 };
         let outcome = inner.declarations(declared).and_then(|()| match inner.at == text.len() {
@@ -130,7 +138,9 @@ impl Cursor<'_> {
             Entity::External
         };
         let entities = if is_parameter { &mut declared.parameter_entities } else { &mut declared.entities.general };
-        entities.entry(name.into()).or_insert(entity);
+        if !declared.is_closed {
+            entities.entry(name.into()).or_insert(entity);
+        }
         Ok(())
     }
 
@@ -166,8 +176,12 @@ impl Cursor<'_> {
                 if self.eat("#FIXED") {
                     self.required_space()?;
                 }
-                default = Some(declared.entities.attribute_value(self.bytes, self.literal()?, is_tokens)?);
+                default = Some(self.literal()?);
             }
+            if declared.is_closed {
+                continue;
+            }
+            let default = default.map(|at| declared.entities.attribute_value(self.bytes, at, is_tokens)).transpose()?;
             if !list.is_tokens.contains_key(name) {
                 list.is_tokens.insert(name.into(), is_tokens);
                 list.defaults.extend(default.map(|value| (name.into(), value)));

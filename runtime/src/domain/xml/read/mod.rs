@@ -11,9 +11,9 @@ mod opaque;
 mod prolog;
 mod scanner;
 mod scope;
+mod skip;
 mod tags;
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 pub(super) use build::{attribute_kind, leaf_value, run_value};
@@ -26,10 +26,11 @@ use self::build::{Build, Scratch};
 use self::opaque::OpaqueElements;
 use self::scanner::{Start, State};
 use self::scope::Scope;
+use self::skip::{Pass, Skip};
 use super::Xml;
 use crate::domain::{BitStream, Options};
-use crate::names::Names;
-use crate::source::{Source, Window};
+use crate::names::{Name, Names};
+use crate::source::Source;
 use crate::tree::{Builder, CacheSlot, Place, Reach, Reader, Rest, Span, Tree, Unread};
 use crate::{Result, options};
 
@@ -95,25 +96,25 @@ impl XmlReader {
         self.document.retained == 0 && self.document.opaque.is_empty() && State(place.state).depth() > 0
     }
 
-    /// Hands the siblings from `from` on to the sink that `scan` makes, and gives the offset after their parent.
+    /// Lets `scan` run a sink over the siblings from `from` on.
     #[inline]
-    pub fn scan_rest(
+    pub fn scan_rest<T>(
         &self,
         tree: &mut Tree,
         from: Place,
-        scan: impl FnOnce(&mut Names, Scan) -> Lexed<u64>,
-    ) -> Result<u64> {
+        scan: impl FnOnce(&mut Names, Scan) -> Lexed<T>,
+    ) -> Result<T> {
         self.scan_from(tree, from.offset, start_of_list(from), scan)
     }
 
     #[inline]
-    fn scan_from(
+    fn scan_from<T>(
         &self,
         tree: &mut Tree,
         offset: u64,
         start: Start,
-        scan: impl FnOnce(&mut Names, Scan) -> Lexed<u64>,
-    ) -> Result<u64> {
+        scan: impl FnOnce(&mut Names, Scan) -> Lexed<T>,
+    ) -> Result<T> {
         let source = self.document.text()?;
         let mut cache = self.document.take_cache(tree);
         let end =
@@ -161,6 +162,18 @@ impl Reader for XmlReader {
         self.scan_rest(tree, from, |names, scan| scan.run(&mut Skip { names, open: 0, up_to: u64::MAX }))
     }
 
+    fn pass(&self, tree: &mut Tree, from: Place, admit: &mut dyn FnMut(Name, u32, u64) -> bool) -> Option<u64> {
+        if !self.has_only_elements_at(from) {
+            return None;
+        }
+        let end = self.scan_rest(tree, from, |names, scan| {
+            let mut pass = Pass { names, admit, open: 0, end: from.offset, is_refused: false };
+            // A fault is met again, and only then given its place, if the search goes that far.
+            Ok(scan.run(&mut pass).ok().map(|_| pass.end))
+        });
+        end.ok()?
+    }
+
     fn reopen(&self, builder: &mut Builder, span: Span) -> Result<Option<Unread>> {
         let from = Place { origin: span.origin, offset: span.start, ..Place::default() };
         Ok(match self.build(builder, from, Start::Field { depth: 0 }, None)? {
@@ -185,37 +198,6 @@ impl Scan<'_> {
     pub fn run(mut self, sink: &mut impl Sink) -> Lexed<u64> {
         self.scanner.scan(self.source, self.scope, self.start, &mut self.offset, sink)?;
         Ok(self.offset)
-    }
-}
-
-/// Passes whole siblings, up to an offset or the end of their list.
-struct Skip<'a> {
-    names: &'a mut Names,
-    open: usize,
-    up_to: u64,
-}
-
-impl Sink for Skip<'_> {
-    #[inline(always)]
-    fn names(&mut self) -> &mut Names {
-        self.names
-    }
-
-    #[inline(always)]
-    fn is_done(&self, offset: u64) -> bool {
-        offset >= self.up_to && self.open == 0
-    }
-
-    #[inline(always)]
-    fn element(&mut self, _: &Window, _: &Scanner, element: &Element) -> Lexed<()> {
-        self.open += usize::from(element.content == Content::Open);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn end(&mut self, _: &Window, _: Range<usize>) -> Lexed<()> {
-        self.open -= 1;
-        Ok(())
     }
 }
 

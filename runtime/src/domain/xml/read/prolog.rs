@@ -45,6 +45,11 @@ pub fn declaration(bytes: &[u8], start: usize) -> Lexed<Option<Declaration>> {
     Ok(Some(Declaration { parts, end: at + 2 }))
 }
 
+pub fn says_standalone(document: &[u8]) -> bool {
+    let found = declaration(document, after_byte_order_mark(document));
+    matches!(found, Ok(Some(Declaration { parts: [.., Some(value)], .. })) if &document[value.clone()] == b"yes")
+}
+
 /// The offset of the DOCTYPE in the first window of a document, if it has one.
 #[inline]
 pub fn find_document_type(window: &Window) -> Lexed<Option<usize>> {

@@ -1,7 +1,7 @@
 //! Writing a tree as XML: in tree order, with no added white space.
 //!
-//! What would make the output ill-formed is an exception. The exceptions to that are the fields whose type says that
-//! they are written untouched.
+//! What would make the output ill-formed is an exception. Only the fields whose type says so, such as a
+//! BitStream, are written unchecked.
 
 mod prolog;
 mod role;
@@ -112,8 +112,20 @@ impl Writer {
         Ok(true)
     }
 
+    #[inline(always)]
     fn element(&mut self, tree: &mut Tree, element: NodeId, depth: usize, out: &mut Output) -> Result<()> {
         check_depth(depth)?;
+        let (name, kind) = (tree.name(element), tree.kind(element));
+        if !tree.may_have_children(element)
+            && has_text(tree, element)
+            && let Some(outcome) = self.tags.write_leaf(name, tree.own_value(element), kind, out.text)
+        {
+            return outcome;
+        }
+        self.any_element(tree, element, depth, out)
+    }
+
+    fn any_element(&mut self, tree: &mut Tree, element: NodeId, depth: usize, out: &mut Output) -> Result<()> {
         let mut has_content = false;
         if tree.may_have_children(element) {
             for child in tree.resident_children(element) {
@@ -124,9 +136,8 @@ impl Writer {
             }
         }
         let open = self.tags.start_tag(tree.name(element), &mut tree.names, out.text)?;
-        let value = tree.own_value(element);
-        if value.byte_len() > 0 || !(value.is_null() || tree.parsed_empty(element)) {
-            values::write_content(value, tree.kind(element), out.text)?;
+        if has_text(tree, element) {
+            values::write_content(tree.own_value(element), tree.kind(element), out.text)?;
             has_content = true;
         }
         if tree.may_have_children(element) {
@@ -168,6 +179,13 @@ impl Writer {
         cause.text = format!("cannot write {more}{}: {}", steps.join("."), cause.text);
         Exception::parser(5010, "the XML message cannot be written").caused_by(cause)
     }
+}
+
+/// An assigned `''` counts, but not that of an element which was parsed empty.
+#[inline(always)]
+fn has_text(tree: &Tree, element: NodeId) -> bool {
+    let value = tree.own_value(element);
+    !value.is_null() && (!tree.parsed_empty(element) || value.byte_len() > 0)
 }
 
 /// A type without the bits that say how a value is spelt.

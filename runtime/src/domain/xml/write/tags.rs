@@ -41,7 +41,7 @@ struct Binding {
 /// What is known of an atom.
 #[derive(Clone, Copy, Default)]
 struct Facts {
-    /// The bytes of a short name. They are copied as a whole chunk, which takes no call.
+    /// The bytes of a name that is short.
     short: [u8; CHUNK],
     short_len: u8,
     is_checked_name: bool,
@@ -86,6 +86,23 @@ impl TagWriter {
         attributes.clear();
         self.attributes = attributes;
         open
+    }
+
+    /// Writes a whole element that has only a value, if its name is known, short and needs no declaration.
+    #[inline(always)]
+    pub fn write_leaf(&self, name: Name, value: &Value, kind: u32, out: &mut Vec<u8>) -> Option<Result<()>> {
+        let short = |atom: Atom| self.facts.get(atom.index()).filter(|facts| facts.short_len > 0 && !facts.has_colon);
+        let local = short(name.local)?;
+        let prefix = match self.prefix_of(name.namespace, false)? {
+            Atom::EMPTY => None,
+            prefix => Some(short(prefix)?),
+        };
+        out.push(b'<');
+        finish_short_tag(prefix, local, out);
+        let outcome = values::write_content(value, kind, out);
+        out.extend_from_slice(b"</");
+        finish_short_tag(prefix, local, out);
+        Some(outcome)
     }
 
     /// An element whose start tag is written, and declares nothing.
@@ -276,6 +293,7 @@ impl TagWriter {
         self.write_attribute(&Attribute { name, kind: xmlnsc::NAMESPACE_DECL, value }, names, out)
     }
 
+    #[inline]
     fn write_attribute(
         &mut self,
         Attribute { name, kind, value }: &Attribute,
@@ -325,11 +343,7 @@ impl TagWriter {
     #[inline(always)]
     fn write_atom(&self, atom: Atom, names: &Names, out: &mut Vec<u8>) {
         match self.facts.get(atom.index()) {
-            Some(Facts { short, short_len: len @ 1.., .. }) => {
-                let end = out.len() + usize::from(*len);
-                out.extend_from_slice(short);
-                out.truncate(end);
-            }
+            Some(Facts { short, short_len: len @ 1.., .. }) => chars::push_short(out, short, usize::from(*len)),
             _ => out.extend_from_slice(names.text(atom).as_bytes()),
         }
     }
@@ -363,4 +377,14 @@ impl TagWriter {
         }
         &mut self.facts[atom.index()]
     }
+}
+
+#[inline(always)]
+fn finish_short_tag(prefix: Option<&Facts>, local: &Facts, out: &mut Vec<u8>) {
+    if let Some(prefix) = prefix {
+        chars::push_short(out, &prefix.short, prefix.short_len.into());
+        out.push(b':');
+    }
+    chars::push_short(out, &local.short, local.short_len.into());
+    out.push(b'>');
 }

@@ -28,7 +28,13 @@ pub fn write_content(value: &Value, kind: u32, out: &mut Vec<u8>) -> Result<()> 
 #[inline(always)]
 pub fn write_escaped<const IN_ATTRIBUTE: bool>(value: &Value, kind: u32, out: &mut Vec<u8>) -> Result<()> {
     match value {
-        Value::Character(text) => chars::escape::<IN_ATTRIBUTE>(text.as_bytes(), out).map_err(not_allowed),
+        Value::Character(text) => match text.padded() {
+            Some(chunk) if chars::special_bytes::<IN_ATTRIBUTE>(chunk) & ((1 << text.len()) - 1) == 0 => {
+                chars::push_short(out, chunk, text.len());
+                Ok(())
+            }
+            _ => chars::escape::<IN_ATTRIBUTE>(text.as_bytes(), out).map_err(not_allowed),
+        },
         _ => write_unescaped(value, kind, out),
     }
 }
