@@ -4,7 +4,7 @@ use esql_runtime::domain::{BitStream, DomainId, Options, Output};
 use esql_runtime::field_type::{self, xml, xmlnsc};
 use esql_runtime::names::Name;
 use esql_runtime::source::Source;
-use esql_runtime::tree::{MAX_DEPTH, NodeId, Tree};
+use esql_runtime::tree::{Filter, MAX_DEPTH, NodeId, Tree};
 use esql_runtime::value::{IntervalField, Qualifier};
 use esql_runtime::{CodePage, Decimal, Exception, Interval, Result, Value, options};
 use fastrand::Rng;
@@ -159,6 +159,24 @@ fn a_fault_is_thrown_only_when_it_is_reached() {
 }
 
 #[test]
+fn a_search_that_passes_pages_meets_only_the_faults_before_its_match() {
+    let (tree, records) = (&mut Tree::default(), "<r><b/></r><r><![CDATA[x]]></r>".repeat(5000));
+    let body = parse(tree, DomainId::XMLNSC, format!("<a>{records}<end><b>1</b></oops></a>"));
+    let (root, sound) = (find(tree, body, "a"), find(tree, body, "a.end.b"));
+    assert_eq!(tree.value(sound).unwrap(), "1".into());
+    let cdata = Filter::ANY.of_kind(xmlnsc::CDATA_FIELD);
+    assert!(tree.nth_child(root, &cdata, 5000).unwrap().is_some());
+    assert!(cause(&tree.nth_child(root, &cdata, 5001).unwrap_err()).ends_with("</oops> closes <end>"));
+}
+
+#[test]
+fn declarations_after_an_unread_parameter_entity_apply_only_if_standalone() {
+    let document = "<!DOCTYPE a [<!ENTITY % p SYSTEM 'p.ent'>%p;<!ATTLIST a x CDATA '1'>]><a/>";
+    assert_eq!(compact(document).unwrap(), "<a/>");
+    assert!(compact(format!("<?xml version='1.0' standalone='yes'?>{document}")).unwrap().ends_with(r#"<a x="1"/>"#));
+}
+
+#[test]
 fn an_internal_dtd_is_applied() {
     let document = "<!DOCTYPE a [<!ENTITY % p '<!ENTITY w \"w&#38;#38;#60;\">'>%p;<!ENTITY m '<b y=\" 1  2 \">&w;</b>'>\
         <!ATTLIST b x CDATA '&w;' y NMTOKENS #IMPLIED><!ATTLIST a xmlns:p CDATA #FIXED 'u'>]><a>&m;<p:c>]]&w;></p:c></a>";
@@ -265,6 +283,21 @@ fn values_are_spelt_as_xml_schema_does() {
             format!("<Out><v>{expected}</v></Out>")
         );
     }
+}
+
+#[test]
+fn a_list_is_written_with_spaces() {
+    let tree = &mut Tree::default();
+    let body = tree.new_root(DomainId::XMLNSC);
+    let (root, name) = (tree.append_folder(body, "a"), tree.plain_name("n"));
+    for kind in [xmlnsc::FIELD, xmlnsc::ATTRIBUTE] {
+        let list = tree.append(root, name, kind + xmlnsc::LIST);
+        for number in 1..=2 {
+            let item = tree.append(list, Name::NONE, xmlnsc::VALUE);
+            tree.set_value(item, number.into());
+        }
+    }
+    assert_eq!(write(tree, body).unwrap(), r#"<a n="1 2"><n>1 2</n></a>"#);
 }
 
 #[test]

@@ -4,8 +4,6 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
-
 use super::fault::{Lexed, expected, forbidden, malformed, shown};
 use crate::domain::xml::chars::{self, PREDEFINED_ENTITIES, char_at, find_special, skip_space};
 
@@ -256,8 +254,9 @@ pub fn pieces(bytes: &[u8], at: usize) -> impl Iterator<Item = Piece> {
 
 fn until(bytes: &[u8], start: usize, closer: &[u8], what: &str) -> Lexed<Run> {
     let rest = &bytes[start..];
-    let len =
-        memmem::find(rest, closer).ok_or_else(|| malformed(bytes.len(), format!("the message ends inside {what}")))?;
+    let len = memchr::memchr_iter(closer[0], rest)
+        .find(|&at| rest[at..].starts_with(closer))
+        .ok_or_else(|| malformed(bytes.len(), format!("the message ends inside {what}")))?;
     if let Some(at) = chars::find_forbidden(&rest[..len]) {
         return Err(forbidden(bytes, start + at));
     }

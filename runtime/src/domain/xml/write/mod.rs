@@ -10,7 +10,7 @@ mod transcribe;
 mod values;
 
 use self::role::Role;
-use self::tags::{Attribute, TagWriter};
+use self::tags::{Attribute, Open, TagWriter};
 use super::Xml;
 use crate::domain::Output;
 use crate::field_type::xmlnsc;
@@ -74,6 +74,8 @@ impl Writer {
                 {
                     values::write_as_is(tree.own_value(child), out.text)?;
                 }
+                // The prefixes that these would have given are generated.
+                Role::Attribute if tree.name(child).namespace == Atom::XMLNS_URI || name == Atom::XMLNS => continue,
                 Role::Attribute | Role::Text | Role::CData | Role::EntityReference => {
                     self.failed_in.push(name);
                     return Err(ill_formed("text and attributes must be inside the root element"));
@@ -93,7 +95,7 @@ impl Writer {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn role(&self, tree: &Tree, field: NodeId) -> Role {
         Role::of(tree, field, self.tags.has_namespaces)
     }
@@ -103,7 +105,13 @@ impl Writer {
     fn field(&mut self, tree: &mut Tree, field: NodeId, role: Role, depth: usize, out: &mut Output) -> Result<bool> {
         let name = tree.name(field).local;
         let outcome = match role {
-            Role::Element => self.element(tree, field, depth, out),
+            Role::Element => {
+                check_depth(depth)?;
+                match self.leaf(tree, field, out.text) {
+                    Some(outcome) => outcome,
+                    None => self.element(tree, field, depth, out),
+                }
+            }
             Role::Attribute | Role::XmlDeclaration | Role::Marker => return Ok(false),
             _ => values::write_other(tree, field, role, out),
         };
@@ -112,48 +120,28 @@ impl Writer {
         Ok(true)
     }
 
-    #[inline(always)]
+    /// Writes an element that has only a value and a name that is known, or else nothing.
+    #[inline]
+    fn leaf(&self, tree: &Tree, element: NodeId, out: &mut Vec<u8>) -> Option<Result<()>> {
+        if tree.may_have_children(element) || !has_text(tree, element) {
+            return None;
+        }
+        self.tags.write_leaf(tree.name(element), tree.own_value(element), tree.kind(element), out)
+    }
+
+    /// This recurses, so whatever needs much of the stack is left to other functions.
     fn element(&mut self, tree: &mut Tree, element: NodeId, depth: usize, out: &mut Output) -> Result<()> {
-        check_depth(depth)?;
-        let (name, kind) = (tree.name(element), tree.kind(element));
-        if !tree.may_have_children(element)
-            && has_text(tree, element)
-            && let Some(outcome) = self.tags.write_leaf(name, tree.own_value(element), kind, out.text)
-        {
-            return outcome;
-        }
-        self.any_element(tree, element, depth, out)
-    }
-
-    fn any_element(&mut self, tree: &mut Tree, element: NodeId, depth: usize, out: &mut Output) -> Result<()> {
-        let mut has_content = false;
-        if tree.may_have_children(element) {
-            for child in tree.resident_children(element) {
-                if self.role(tree, child) == Role::Attribute {
-                    let value = tree.own_value(child).clone();
-                    self.tags.attributes.push(Attribute { name: tree.name(child), kind: tree.kind(child), value });
-                }
-            }
-        }
-        let open = self.tags.start_tag(tree.name(element), &mut tree.names, out.text)?;
-        if has_text(tree, element) {
-            values::write_content(tree.own_value(element), tree.kind(element), out.text)?;
-            has_content = true;
-        }
-        if tree.may_have_children(element) {
-            has_content |= self.children(tree, element, depth, out)?;
-        }
-        self.tags.end_tag(open, has_content, &tree.names, out.text);
-        Ok(())
-    }
-
-    /// Tells whether any was content.
-    #[inline(always)]
-    fn children(&mut self, tree: &mut Tree, parent: NodeId, depth: usize, out: &mut Output) -> Result<bool> {
-        let (mut walk, mut has_content) = (tree.walk(parent), false);
+        let (open, mut has_content) = self.start_element(tree, element, out.text)?;
+        let (mut walk, is_list) = (tree.walk(element), is_list(tree.kind(element)));
         while let Some(met) = walk.meet(tree)? {
             match met {
-                Met::Field(child) => has_content |= self.field(tree, child, self.role(tree, child), depth + 1, out)?,
+                Met::Field(child) => {
+                    let role = self.role(tree, child);
+                    if is_list && has_content && role == Role::Text {
+                        out.text.push(b' ');
+                    }
+                    has_content |= self.field(tree, child, role, depth + 1, out)?;
+                }
                 Met::Unread(unread) => {
                     if let Some(has_written) = self.transcribe(tree, unread.place, depth, out)? {
                         has_content |= has_written;
@@ -162,7 +150,32 @@ impl Writer {
                 }
             }
         }
-        Ok(has_content)
+        self.tags.end_tag(open, has_content, &tree.names, out.text);
+        Ok(())
+    }
+
+    /// Writes the start tag and the element's own value, and tells whether it has one.
+    #[inline]
+    fn start_element(&mut self, tree: &mut Tree, element: NodeId, out: &mut Vec<u8>) -> Result<(Open, bool)> {
+        let mut lists = Vec::new();
+        for child in tree.resident_children(element) {
+            if self.role(tree, child) == Role::Attribute {
+                let (name, kind) = (tree.name(child), tree.kind(child));
+                if is_list(kind) {
+                    lists.push((self.tags.attributes.len(), child));
+                }
+                self.tags.attributes.push(Attribute { name, kind, value: tree.own_value(child).clone() });
+            }
+        }
+        for (place, list) in lists {
+            self.tags.attributes[place].value = values::joined_list(tree, list)?;
+        }
+        let open = self.tags.start_tag(tree.name(element), &mut tree.names, out)?;
+        let has_text = has_text(tree, element);
+        if has_text {
+            values::write_content(tree.own_value(element), tree.kind(element), out)?;
+        }
+        Ok((open, has_text))
     }
 
     /// Adds the path of the field that could not be written. A fault in reading, or in the drain, stays as it is.
@@ -186,6 +199,12 @@ impl Writer {
 fn has_text(tree: &Tree, element: NodeId) -> bool {
     let value = tree.own_value(element);
     !value.is_null() && (!tree.parsed_empty(element) || value.byte_len() > 0)
+}
+
+/// Whether the values of its children are written with spaces between them ("XMLNSC list type support").
+#[inline(always)]
+fn is_list(kind: u32) -> bool {
+    kind & xmlnsc::VALUE_FORM_MASK == xmlnsc::LIST
 }
 
 /// A type without the bits that say how a value is spelt.

@@ -148,7 +148,7 @@ impl TagWriter {
     }
 
     /// Without content, the start tag becomes an empty-element tag.
-    #[inline(always)]
+    #[inline]
     pub fn end_tag(&mut self, open: Open, has_content: bool, names: &Names, out: &mut Vec<u8>) {
         if has_content {
             out.extend_from_slice(b"</");

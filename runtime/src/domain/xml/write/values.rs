@@ -43,6 +43,18 @@ pub fn write_as_is(value: &Value, out: &mut Vec<u8>) -> Result<()> {
     write_unescaped(value, 0, out)
 }
 
+/// The value of an attribute that is a list.
+pub fn joined_list(tree: &mut Tree, list: NodeId) -> Result<Value> {
+    let (mut items, mut walk, mut at) = (Vec::new(), tree.walk(list), Some(list));
+    while let Some(item) = at {
+        if !tree.own_value(item).is_null() {
+            items.push(checked_text(tree.own_value(item), 0)?);
+        }
+        at = walk.next(tree)?;
+    }
+    Ok(items.join(" ").into())
+}
+
 /// Writes a field that is content, but no element.
 pub fn write_other(tree: &Tree, field: NodeId, role: Role, out: &mut Output) -> Result<()> {
     let (value, kind, name) = (tree.own_value(field), tree.kind(field), tree.local_name(field));
