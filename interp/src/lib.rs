@@ -9,6 +9,7 @@ mod diagnostic;
 mod external;
 mod host;
 mod program;
+mod sql_name;
 mod vm;
 
 pub use compile::{CompileOptions, Source, compile};

@@ -4,6 +4,7 @@
 //! A call does not copy its arguments: the caller computes them into its topmost registers, where the callee's frame
 //! then begins.
 
+mod database;
 mod op;
 mod step;
 
@@ -15,6 +16,7 @@ use esql_grammar::Span;
 use esql_runtime::Value;
 use esql_runtime::exception::{SourceFile, SourcePlace};
 
+pub use database::*;
 pub use op::*;
 pub use step::*;
 

@@ -254,6 +254,8 @@ pub enum Op {
         report: Box<ReportOp>,
     },
     Propagate(Box<PropagateOp>),
+    Database(Box<super::DatabaseOp>),
+    Method(Box<super::MethodOp>),
     /// `dst =` SQLSTATE or one of its kin.
     SqlStatus {
         dst: Reg,

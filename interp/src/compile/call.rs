@@ -114,15 +114,15 @@ impl Compiler<'_> {
         let CallStatement { call, into, .. } = statement;
         let mark = self.mark();
         let returned = match self.user_routine(call)? {
-            Some(routine) if self.is_stored_procedure(routine, statement) => {
-                return self.stored_procedure_call(routine, statement);
-            }
             Some(routine) if into.is_some() && self.symbols.signature(routine).returns.is_none() => {
                 return Err(self.error(
                     span,
                     "no-result",
                     format!("{} returns nothing to put INTO a variable", call.name.text),
                 ));
+            }
+            Some(routine) if self.is_stored_procedure(routine, statement) => {
+                self.stored_procedure_call(routine, statement, span)?
             }
             Some(routine) => self.call(routine, call, span)?,
             None => Returned::Value(self.value(&Expr::new(ExprKind::Call(Box::new(call.clone())), span))?),
@@ -139,6 +139,17 @@ impl Compiler<'_> {
     }
 
     fn call(&mut self, routine: ChunkId, call: &Call, span: Span) -> Compiling<Returned> {
+        self.call_by(routine, call, span, |dst, values, fields| Op::Call { dst, values, fields, routine })
+    }
+
+    /// `invoke` makes the instruction, from the register for the result and the first of each kind for the arguments.
+    pub(super) fn call_by(
+        &mut self,
+        routine: ChunkId,
+        call: &Call,
+        span: Span,
+        invoke: impl FnOnce(Reg, Reg, FieldReg) -> Op,
+    ) -> Compiling<Returned> {
         let signature = self.symbols.signature(routine);
         if call.args.len() != signature.parameters.len() {
             let (wanted, given) = (arguments(signature.parameters.len()), call.args.len());
@@ -165,7 +176,7 @@ impl Compiler<'_> {
             let is_needed_again = moves[place + 1..].iter().any(|later: &(Reg, Reg)| later.1 == src);
             self.emit(if is_needed_again { Op::Move { dst, src: src.into() } } else { Op::Take { dst, src } });
         }
-        self.emit(Op::Call { dst, values, fields, routine });
+        self.emit(invoke(dst, values, fields));
 
         for write_back in write_backs {
             match write_back {

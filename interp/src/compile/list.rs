@@ -85,7 +85,7 @@ impl<'s> Compiler<'s> {
             ExprKind::Passthru(passthru) => {
                 let rows = self.passthru_rows(passthru)?;
                 self.for_each_child(rows.into(), Step::any(StepIndex::First), None, &mut |this, row| {
-                    each(this, Member::Field(row))
+                    each(this, Member::Columns(Columns::ChildrenOf(&[row])))
                 })?;
             }
             _ if let Some(inner) = self.argument_of_the(list) => {

@@ -42,6 +42,9 @@ impl<'s> Compiler<'s> {
 
     pub(super) fn select_value(&mut self, select: &Select, expr: &Expr) -> Compiling<Typed> {
         let Some((how, argument)) = self.aggregate(select) else { return self.first_value(expr) };
+        if let Some(value) = self.database_aggregate(select, how, argument)? {
+            return Ok(value);
+        }
         let result = self.register();
         let mark = self.mark();
         let start = if how == Aggregate::Count { self.constant(0) } else { Typed::null() };

@@ -83,6 +83,7 @@ pub(super) struct Signature {
     pub parameters: Vec<(Direction, ast::Parameter)>,
     pub returns: Option<DataType>,
     pub result_sets: u32,
+    pub external: Option<Arc<crate::ExternalRoutine>>,
 }
 
 /// The syntax of one entry.
@@ -310,7 +311,8 @@ impl<'s> Collector<'s> {
     fn routine(&mut self, routine: &'s ast::Routine, home: Home) {
         let directed = |parameter: &ast::Parameter| (parameter.direction.unwrap_or(Direction::In), parameter.clone());
         let parameters = routine.parameters.iter().map(directed).collect();
-        let signature = Signature { parameters, returns: routine.returns, result_sets: routine.result_sets };
+        let external = super::database::describe_external(routine);
+        let signature = Signature { parameters, returns: routine.returns, result_sets: routine.result_sets, external };
         let id = self.add(&routine.name, home, Meaning::Routine(signature));
         self.definitions.push(Definition::Routine { id, routine });
         let earlier = *self.members(home).routines.entry(routine.name.text.to_uppercase()).or_insert(id);

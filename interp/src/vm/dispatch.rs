@@ -269,8 +269,12 @@ impl Vm {
                         run.host.log(crate::LogEntry { user_trace, message: &message, exception });
                     }
                     Op::Propagate(propagate) => check!(self.propagate(run, &registers!(), propagate)),
+                    Op::Database(op) => {
+                        check!(self.database(run.host, &mut registers!(), &mut activation.indicators, op))
+                    }
+                    Op::Method(op) => check!(self.method(run.host, locals, op)),
                     Op::SqlStatus { dst, part } => {
-                        set(locals, *dst, super::unwind::sql_status(&activation.open, *part))
+                        set(locals, *dst, super::unwind::sql_status(&activation.open, &activation.indicators, *part))
                     }
                     Op::Property { dst, name } => set(locals, *dst, run.host.property(name)),
                     Op::External { dst, name, to } => {

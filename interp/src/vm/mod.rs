@@ -5,8 +5,10 @@
 
 mod bit_stream;
 mod create;
+mod database;
 mod dispatch;
 mod eval;
+mod external;
 mod fields;
 mod joins;
 mod paths;
@@ -65,6 +67,7 @@ struct Activation {
     values: Vec<Value>,
     globals: Vec<Value>,
     open: Vec<unwind::Open>,
+    indicators: database::Indicators,
 }
 
 /// What stays the same throughout one run of a module.
@@ -162,6 +165,7 @@ impl Vm {
         self.free_detached_shared();
         activation.values.clear();
         activation.globals.clear();
+        activation.indicators = None;
         self.spare.push(activation);
     }
 

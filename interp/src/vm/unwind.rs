@@ -113,8 +113,8 @@ pub(super) fn resignal(open: &[Open]) -> Box<Exception> {
     Box::new(handled(open).expect("RESIGNAL is compiled only inside a handler").clone())
 }
 
-pub(super) fn sql_status(open: &[Open], part: SqlPart) -> Value {
-    let status = handled(open).map(Exception::sql_status);
+pub(super) fn sql_status(open: &[Open], indicators: &super::database::Indicators, part: SqlPart) -> Value {
+    let status = handled(open).map(Exception::sql_status).or(indicators.as_deref());
     match part {
         SqlPart::State => status.map_or("00000", |status| &status.state).into(),
         SqlPart::Code => status.map_or(0, |status| status.code).into(),
