@@ -82,5 +82,5 @@ pub fn parse(name: String, bytes: &[u8]) -> Source {
     let file = Arc::new(SourceFile { name, text: text.into_owned() });
     let span = Span::new(fault as u32, (fault + char::REPLACEMENT_CHARACTER.len_utf8()) as u32);
     let error = Diagnostic::error(&file, span, "not-utf8", "this character is not UTF-8; save the file as UTF-8");
-    Source { file, syntax: Default::default(), errors: vec![error] }
+    Source { file, syntax: Default::default(), errors: vec![error], inside: None }
 }

@@ -6,6 +6,7 @@ use esql_grammar::Span;
 use esql_runtime::exception::SourceFile;
 use esql_runtime::message::Assembly;
 use esql_runtime::tree::Tree;
+use esql_runtime::tree::{Filter, NodeId};
 use esql_runtime::{Exception, Result, Text, Value};
 
 use crate::{DatabaseErrors, DatabaseReply, DatabaseRequest, RoutineCall, Vm};
@@ -102,4 +103,39 @@ pub struct LogEntry<'a> {
 pub enum Observation<'a> {
     /// A statement is about to run, or a loop to test its condition again.
     Statement { file: &'a Arc<SourceFile>, span: Span },
+    /// The IF or CASE at `span` has taken an arm, from 0; the last is its ELSE, written or not. A WHILE has two: its
+    /// body, and its end.
+    Branch { file: &'a Arc<SourceFile>, span: Span, arm: u32 },
+    /// Only with `CompileOptions::traced`: a variable, the result of a call, or a field of a SHARED row.
+    Value { file: &'a Arc<SourceFile>, span: Span, access: Access, value: Value },
+    /// Only with `CompileOptions::traced`: what a path leads to, in the machine's tree.
+    Field { file: &'a Arc<SourceFile>, span: Span, access: Access, found: Found },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Set,
+    Create,
+    /// A reference has been declared or moved.
+    Move,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Found {
+    One(NodeId),
+    /// The children that a path ending with `[]` stands for. There is at least one.
+    List {
+        parent: NodeId,
+        filter: Filter,
+    },
+    /// The path leads as far as `parent`, where its next step selects nothing.
+    Missing {
+        parent: NodeId,
+        filter: Filter,
+    },
+    /// The path starts at a reference whose field is missing or has been deleted.
+    Nothing,
+    /// LASTMOVE is FALSE.
+    NotMoved,
 }

@@ -19,7 +19,7 @@ pub use external::{
     DatabaseAction, DatabaseErrors, DatabaseFault, DatabaseReply, DatabaseRequest, ExternalParameter, ExternalRoutine,
     ExternalType, RoutineCall, Rows, Sql, SqlKind,
 };
-pub use host::{ComputeMode, Destination, Host, LogEntry, Observation, Terminal};
+pub use host::{Access, ComputeMode, Destination, Found, Host, LogEntry, Observation, Terminal};
 pub use program::{External, Module, Program};
 pub use vm::{MAX_CALL_DEPTH, Outcome, Shared, Vm};
 

@@ -9,9 +9,9 @@ use esql_grammar::ast::ModuleKind;
 use esql_runtime::Type;
 use esql_runtime::exception::SourceFile;
 
-use crate::Diagnostic;
-use crate::bytecode::{Chunk, ChunkId};
+use crate::bytecode::{Chunk, ChunkId, Op, Watch};
 use crate::compile::Symbols;
+use crate::{Diagnostic, Observation};
 
 /// It never changes once compiled, so any number of threads can run it.
 pub struct Program {
@@ -109,6 +109,17 @@ impl Program {
             }
         }
         listing
+    }
+
+    /// Every statement and branch that observed code can report.
+    pub fn observation_points(&self) -> impl Iterator<Item = Observation<'_>> {
+        self.chunks.iter().flat_map(|Chunk { file, code, spans, .. }| {
+            code.iter().zip(spans).filter_map(move |(op, &span)| match *op {
+                Op::Observe(Watch::Statement) => Some(Observation::Statement { file, span }),
+                Op::Observe(Watch::Branch(arm)) => Some(Observation::Branch { file, span, arm }),
+                _ => None,
+            })
+        })
     }
 
     #[inline]

@@ -283,8 +283,8 @@ pub enum Op {
         field: FieldReg,
         variable: ChunkId,
     },
-    /// Tells the host that a statement starts.
-    Observe,
+    /// Tells the host what is happening at this instruction's place in the source.
+    Observe(Watch),
 
     /// `dst =` the value at `path`, or NULL.
     Read {
@@ -517,6 +517,15 @@ impl Op {
             _ => {}
         }
     }
+}
+
+/// What an `Observe` tells. See [`crate::Observation`].
+#[derive(Debug)]
+pub enum Watch {
+    Statement,
+    Branch(u32),
+    Value(crate::Access, Operand),
+    Field { access: crate::Access, is_list: bool, path: Box<FieldPath> },
 }
 
 #[derive(Debug)]

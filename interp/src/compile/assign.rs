@@ -9,6 +9,7 @@ use super::operator::chain;
 use super::path::{Resolved, is_list, split_last};
 use super::scope::{Binding, Role, Slot};
 use super::{Compiler, Compiling, Reported, Typed};
+use crate::Access;
 use crate::bytecode::{EvalForm, FieldPath, FieldReg, Op, Step};
 
 /// The fields that an assignment gives content to.
@@ -49,16 +50,19 @@ impl Compiler<'_> {
             } if let Some(parts) = &appended => {
                 let parts = self.operand_list(parts.iter().copied())?;
                 self.emit(Op::Append { variable, parts });
+                self.trace_value(target.span, Access::Set, Typed { operand: variable, data_type: None });
                 Ok(())
             }
             Resolved::Field(syntax) => {
                 self.check_writable(target)?;
                 let path = self.compile_path(syntax)?;
-                let Some(parts) = appended else {
-                    return self.assign_field(&Target::new(path, is_list(target)), value);
-                };
-                let parts = self.operand_list(parts)?;
-                self.emit(Op::AppendToField(Box::new((path, parts))));
+                if let Some(parts) = appended {
+                    let parts = self.operand_list(parts)?;
+                    self.emit(Op::AppendToField(Box::new((path.clone(), parts))));
+                } else {
+                    self.assign_field(&Target::new(path.clone(), is_list(target)), value)?;
+                }
+                self.trace_path(target, Access::Set, &path);
                 Ok(())
             }
             _ => {
@@ -120,7 +124,9 @@ impl Compiler<'_> {
     pub(super) fn assign_value(&mut self, target: &Path, value: Typed, mark: Mark) -> Compiling {
         match self.resolve(target)? {
             Resolved::Variable { slot, data_type, role: Role::Variable, .. } => {
-                let src = self.convert(value, data_type, mark).operand;
+                let value = self.convert(value, data_type, mark);
+                self.trace_value(target.span, Access::Set, value);
+                let src = value.operand;
                 match slot {
                     Slot::Operand(variable) if let Some(dst) = variable.register() => self.move_into(dst, src, mark),
                     Slot::Operand(global) => self.emit(Op::SetGlobal { global, src }),
@@ -149,6 +155,7 @@ impl Compiler<'_> {
         let src = if part == FieldPart::Type { self.field_type(value)? } else { self.value(value)?.operand };
         let field = self.make(path);
         self.emit(Op::SetPart { field, part, src });
+        self.trace_path(target, Access::Set, &field.into());
         Ok(())
     }
 
@@ -218,7 +225,11 @@ impl Compiler<'_> {
             }
             Member::Expr(expr) if self.shape(expr) != Shape::Scalar => return self.assign_first(target, expr),
             Member::Expr(expr) => match (self.as_field(expr)?, &expr.kind) {
-                (Some(syntax), _) => self.compile_path(syntax).map(|source| self.find(source))?,
+                (Some(syntax), _) => {
+                    let source = self.compile_path(syntax)?;
+                    self.trace_field(expr.span, Access::Read, &source, false);
+                    self.find(source)
+                }
                 (_, ExprKind::Call(call)) if let Some(field) = self.call_for_reference(call, expr.span)? => field,
                 _ => {
                     let src = self.value(expr)?.operand;

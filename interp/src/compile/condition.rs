@@ -76,9 +76,9 @@ impl Compiler<'_> {
         case: &Case<T>,
         arm: &mut dyn FnMut(&mut Self, Option<&T>) -> Compiling,
     ) -> Compiling {
-        let (mark, done) = (self.mark(), self.label());
+        let (span, mark, done) = (self.code.span, self.mark(), self.label());
         let subject = case.subject.as_ref().map(|subject| self.stable_value(subject)).transpose()?;
-        for branch in &case.branches {
+        for (place, branch) in case.branches.iter().enumerate() {
             let (next, mark) = (self.label(), self.mark());
             match subject {
                 Some(subject) => {
@@ -89,10 +89,12 @@ impl Compiler<'_> {
                 }
                 None => self.jump_if(&branch.test, Truths::NOT_TRUE, next)?,
             }
+            self.observe_branch(span, place);
             arm(self, Some(&branch.result))?;
             self.emit(Op::Jump { to: done });
             self.place(next);
         }
+        self.observe_branch(span, case.branches.len());
         arm(self, case.otherwise.as_ref())?;
         self.place(done);
         self.release(mark);

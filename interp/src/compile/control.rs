@@ -34,16 +34,18 @@ pub(super) enum Test<'a> {
 
 impl Compiler<'_> {
     pub(super) fn if_statement(&mut self, branches: &[Branch<Block>], otherwise: Option<&[Statement]>) -> Compiling {
-        let (done, mut outcome) = (self.label(), Ok(()));
+        let (span, done, mut outcome) = (self.code.span, self.label(), Ok(()));
         for (place, branch) in branches.iter().enumerate() {
             let next = self.label();
             outcome = outcome.and(self.jump_if(&branch.test, Truths::NOT_TRUE, next));
+            self.observe_branch(span, place);
             self.block(&branch.result);
-            if place + 1 < branches.len() || otherwise.is_some() {
+            if place + 1 < branches.len() || otherwise.is_some() || self.is_observed() {
                 self.emit(Op::Jump { to: done });
             }
             self.place(next);
         }
+        self.observe_branch(span, branches.len());
         self.block(otherwise.unwrap_or_default());
         self.place(done);
         outcome
@@ -56,6 +58,9 @@ impl Compiler<'_> {
             self.emit(Op::Jump { to: iterate });
         }
         let top = self.here();
+        if matches!(test, Test::While(_)) {
+            self.observe_branch(span, 0);
+        }
         self.labelled(label, leave, iterate, body)?;
         self.place(iterate);
         self.code.span = if let Test::While(condition) | Test::Until(condition) = test { condition.span } else { span };
@@ -65,12 +70,16 @@ impl Compiler<'_> {
             Test::Until(condition) => self.jump_if(condition, Truths::FALSE, top)?,
             Test::Never => self.emit(Op::Jump { to: top }),
         }
+        if matches!(test, Test::While(_)) {
+            self.observe_branch(span, 1);
+        }
         self.place(leave);
         Ok(())
     }
 
     pub(super) fn for_statement(&mut self, variable: &Ident, source: &Path, body: &[Statement]) -> Compiling {
         self.for_each_field(source, None, &mut |this, row| {
+            this.trace_binding(variable.span, &Binding::Reference(row));
             this.bind(variable, Binding::Reference(row));
             this.block(body);
             this.code.span = source.span;

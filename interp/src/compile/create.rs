@@ -7,6 +7,7 @@ use esql_runtime::tree::Position;
 
 use super::scope::Binding;
 use super::{Compiler, Compiling, Typed};
+use crate::Access;
 use crate::bytecode::{BitStreamClauses, CreateOp, FieldReg, GeneralStep, NamePart, Op, Step, StepIndex};
 
 fn position(relation: Relation) -> Position {
@@ -42,6 +43,7 @@ impl Compiler<'_> {
             self.emit(Op::Copy { src, take_name: false, path: Box::new(dst.into()) });
             alias.inspect(|&alias| self.emit(Op::MoveField { dst: alias, src: dst }));
         }
+        self.trace_field(create.target.span, Access::Create, &dst.into(), false);
         Ok(())
     }
 
@@ -107,6 +109,7 @@ impl Compiler<'_> {
             MoveTarget::Relative(relation, filter) => self.seek(field, position(*relation), filter)?,
         };
         self.emit(op);
+        self.trace_binding(reference.span, &Binding::Reference(field));
         Ok(())
     }
 

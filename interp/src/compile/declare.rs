@@ -9,8 +9,8 @@ use super::assign::Target;
 use super::literal::{data_type, scalar_type};
 use super::scope::{Binding, Role, Slot};
 use super::{Compiler, Compiling, Typed};
-use crate::External;
 use crate::bytecode::{FieldReg, Op};
+use crate::{Access, External};
 
 impl Compiler<'_> {
     pub(super) fn declare(&mut self, declare: &Declare) -> Compiling {
@@ -20,6 +20,9 @@ impl Compiler<'_> {
         let mut bindings = Vec::new();
         for name in &declare.names {
             let (binding, compiled) = self.local(name, declare);
+            if declare.initial.is_some() {
+                self.trace_binding(name.span, &binding);
+            }
             bindings.push(binding);
             outcome = outcome.and(compiled);
         }
@@ -93,6 +96,7 @@ impl Compiler<'_> {
                     ExprKind::Path(path) => self.field_path(path)?,
                     _ => self.field_argument(initial)?.into(),
                 };
+                self.trace_field(initial.span, Access::Read, &path, false);
                 self.emit(Op::Point { dst, path });
                 Ok(())
             }

@@ -18,7 +18,7 @@ impl Compiler<'_> {
         self.code.span = expr.span;
         let value = self.value_above(expr, mark);
         self.code.span = outer;
-        value
+        value.inspect(|&value| self.trace_result(expr, value))
     }
 
     fn value_above(&mut self, expr: &Expr, mark: Mark) -> Compiling<Typed> {

@@ -113,6 +113,7 @@ impl<'s> Compiler<'s> {
     ) -> Compiling {
         let compiled = self.steady_path(path)?;
         self.code.span = path.span;
+        self.trace_path(path, crate::Access::Read, &compiled);
         if is_list(path)
             && let (parent, Some(step)) = split_last(compiled.clone())
         {

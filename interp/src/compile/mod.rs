@@ -18,6 +18,7 @@ mod expression;
 mod join;
 mod list;
 mod literal;
+mod observe;
 mod operator;
 mod path;
 mod report;
@@ -52,16 +53,19 @@ pub struct Source {
     /// Empty if there are syntax errors.
     pub syntax: ast::File,
     pub errors: Vec<Diagnostic>,
+    /// A module of the same schema, in an earlier source, whose routines and variables the modules here can name.
+    /// That is how a test calls a routine which is private to its module.
+    pub inside: Option<String>,
 }
 
 impl Source {
     pub fn parse(name: impl Into<String>, text: impl Into<String>) -> Self {
         let file = Arc::new(SourceFile { name: name.into(), text: text.into() });
         match esql_grammar::parse_file(&file.text) {
-            Ok(syntax) => Self { file, syntax, errors: Vec::new() },
+            Ok(syntax) => Self { file, syntax, errors: Vec::new(), inside: None },
             Err(errors) => {
                 let errors = errors.into_iter().map(|error| Diagnostic::from_syntax(&file, error)).collect();
-                Self { file, syntax: ast::File::default(), errors }
+                Self { file, syntax: ast::File::default(), errors, inside: None }
             }
         }
     }
@@ -79,6 +83,8 @@ impl Source {
 pub struct CompileOptions {
     /// Adds the instructions that call `Host::observe`. Without them, observing costs nothing.
     pub observed: bool,
+    /// As `observed`, and the host is also told of each value that is read or set.
+    pub traced: bool,
 }
 
 /// Compiles files that can see each other. It always gives a program, whose diagnostics say what is wrong.

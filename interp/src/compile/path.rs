@@ -7,6 +7,7 @@ use esql_runtime::{Type, Value};
 use super::scope::{Binding, Origin, Role, Slot};
 use super::symbols::dotted;
 use super::{Compiler, Compiling, Typed};
+use crate::Access;
 use crate::bytecode::{FieldPath, FieldReg, GeneralStep, NamePart, Op, Operand, Step, StepIndex};
 
 /// The prefixes that need no declaration.
@@ -184,7 +185,9 @@ impl Compiler<'_> {
     }
 
     pub(super) fn find_path(&mut self, path: &Path) -> Compiling<FieldReg> {
-        self.field_path(path).map(|path| self.find(path))
+        let compiled = self.field_path(path)?;
+        self.trace_path(path, Access::Read, &compiled);
+        Ok(self.find(compiled))
     }
 
     pub(super) fn make_path(&mut self, path: &Path) -> Compiling<FieldReg> {
@@ -287,17 +290,21 @@ impl Compiler<'_> {
         let mark = self.mark();
         match self.resolve(path)? {
             Resolved::Variable { slot: Slot::Operand(operand), data_type, .. } => {
-                Ok(Typed { operand, data_type: Some(data_type) })
+                let value = Typed { operand, data_type: Some(data_type) };
+                self.trace_value(path.span, Access::Read, value);
+                Ok(value)
             }
             Resolved::Variable { slot: Slot::Constant(value), .. } => Ok(self.constant(value)),
             Resolved::Variable { slot: Slot::Field(field), data_type, .. } => {
                 // A reference may have stored a value of another type.
                 let stored = self.result(mark, None, |dst| Op::Read { dst, path: field.into() });
+                self.trace_value(path.span, Access::Read, stored);
                 Ok(self.convert(stored, data_type, mark))
             }
             Resolved::Field(syntax) => {
                 let compiled = self.compile_path(syntax)?;
                 self.code.span = path.span;
+                self.trace_path(path, Access::Read, &compiled);
                 Ok(self.result(mark, None, |dst| Op::Read { dst, path: compiled }))
             }
             Resolved::Provided(name) => self.provided(&name, path.span),

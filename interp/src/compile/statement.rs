@@ -74,12 +74,6 @@ impl Compiler<'_> {
         self.place(after);
     }
 
-    pub(super) fn observe(&mut self) {
-        if self.symbols.options.observed {
-            self.emit(Op::Observe);
-        }
-    }
-
     fn statement(&mut self, statement: &Statement) -> Compiling {
         let span = statement.span;
         self.code.span = span;

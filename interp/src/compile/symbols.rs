@@ -51,7 +51,7 @@ struct Schema {
     path: Vec<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Members {
     /// By name in upper case.
     routines: HashMap<String, ChunkId>,
@@ -255,7 +255,18 @@ impl<'s> Collector<'s> {
             }
         }
         self.symbols.files.push(FileSymbols { file: source.file.clone(), schema, path, variables: HashMap::new() });
-        self.items(&source.syntax.items, Home { file: self.symbols.files.len() - 1, module: None });
+        let (home, first_module) =
+            (Home { file: self.symbols.files.len() - 1, module: None }, self.symbols.modules.len());
+        self.items(&source.syntax.items, home);
+        if let Some(outer) =
+            source.inside.as_ref().and_then(|name| self.schema(home).modules.get(&name.to_uppercase()).copied())
+        {
+            let outer = self.symbols.modules[outer].members.clone();
+            for ModuleSymbols { members, .. } in &mut self.symbols.modules[first_module..] {
+                members.routines = outer.routines.clone().into_iter().chain(members.routines.drain()).collect();
+                members.variables = outer.variables.clone().into_iter().chain(members.variables.drain()).collect();
+            }
+        }
     }
 
     fn items(&mut self, items: &'s [Item], home: Home) {

@@ -6,7 +6,6 @@ use esql_stdlib::{cast, operators};
 
 use super::registers::{Registers, set, set_integer};
 use super::{Activation, Cursor, MAX_CALL_DEPTH, Run, Vm, scalars};
-use crate::Observation;
 use crate::bytecode::{Chunk, Op, Reg};
 
 pub(super) struct Frame<'c> {
@@ -287,9 +286,7 @@ impl Vm {
                     }
                     Op::FindShared { dst, variable, to } => jump_if!(self.find_shared(*dst, *variable), to),
                     Op::Share { field, variable } => check!(self.share(*field, *variable)),
-                    Op::Observe => check!(
-                        run.host.observe(self, Observation::Statement { file: &chunk.file, span: chunk.spans[pc - 1] })
-                    ),
+                    Op::Observe(watch) => check!(self.observe(run, &registers!(), chunk, pc - 1, watch)),
 
                     Op::Read { dst, path } => compute!(dst, |r| self.read(&r, path)),
                     Op::Find { dst, path } => check!(self.find(&registers!(), *dst, path, false)),

@@ -11,6 +11,7 @@ mod eval;
 mod external;
 mod fields;
 mod joins;
+mod observe;
 mod paths;
 mod registers;
 mod report;
