@@ -21,14 +21,14 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Run(run::Arguments),
+    Run(Box<run::Arguments>),
     Check(check::Arguments),
 }
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
     let work = move || match command {
-        Command::Run(arguments) => run::run(&arguments),
+        Command::Run(arguments) => run::run(*arguments),
         Command::Check(arguments) => check::run(&arguments),
     };
     // The compiler recurses over the syntax tree, and the main thread's stack may be small.

@@ -77,7 +77,7 @@ fn companions<'w>(workspace: &'w Workspace, project: &'w Project) -> Vec<&'w Pro
 
 fn refuse<'d>(errors: impl IntoIterator<Item = &'d Diagnostic>) -> Result<(), Failure> {
     let report: String = errors.into_iter().map(|error| Reporter::for_stderr().diagnostic(error) + "\n").collect();
-    eprint!("{report}");
+    _ = std::io::Write::write_all(&mut std::io::stderr(), report.as_bytes());
     if report.is_empty() { Ok(()) } else { Err(Failure::Source) }
 }
 

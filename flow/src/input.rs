@@ -8,7 +8,11 @@ use esql_runtime::source::Source;
 use esql_runtime::tree::{Position, Tree};
 use esql_runtime::{CodePage, Result};
 
+use crate::Preset;
 use crate::sources::has_extension;
+
+/// MQ's Encoding for big-endian numbers.
+const BIG_ENDIAN: i64 = 273;
 
 /// How the messages of one input are read.
 #[derive(Clone)]
@@ -17,6 +21,7 @@ pub struct InputFormat {
     pub code_page: CodePage,
     pub options: Options,
     pub properties: Properties,
+    pub presets: Vec<Preset>,
 }
 
 impl InputFormat {
@@ -40,14 +45,19 @@ impl InputFormat {
             Some(given) => given.with_byte_order_of(start),
             None => domain.parser()?.detect_code_page(start)?,
         };
-        let properties = Properties { ccsid: code_page.ccsid(), ..Properties::default() };
-        Ok(Self { domain, code_page, options: Options::default(), properties })
+        let mut properties = Properties { ccsid: code_page.ccsid(), ..Properties::default() };
+        // CCSID 1200 takes its byte order from the Encoding.
+        if CodePage::new(properties.ccsid, properties.encoding)? != code_page {
+            properties.encoding = BIG_ENDIAN;
+        }
+        Ok(Self { domain, code_page, options: Options::default(), properties, presets: Vec::new() })
     }
 
-    /// A message of Properties and a body, which is parsed when the options say.
+    /// A message of Properties, any presets and a body, which is parsed when the options say.
     pub fn receive(&self, tree: &mut Tree, source: Source) -> Result<Assembly> {
         let assembly = Assembly::new(tree);
         self.properties.add_to(tree, assembly.root);
+        Preset::apply_all(&self.presets, tree, assembly, &self.properties)?;
         let body = tree.parse(self.domain, BitStream { source, code_page: Some(self.code_page) }, &self.options)?;
         tree.insert(body, assembly.root, Position::LastChild)?;
         Ok(assembly)

@@ -2,6 +2,7 @@
 
 mod broker;
 mod input;
+mod preset;
 pub mod project;
 pub mod records;
 pub mod report;
@@ -10,4 +11,5 @@ mod single;
 pub mod sources;
 
 pub use input::InputFormat;
+pub use preset::Preset;
 pub use single::{Outlet, SingleNode};

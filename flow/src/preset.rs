@@ -31,7 +31,12 @@ impl FromStr for Preset {
         let (top, depth) = match (names[0].to_ascii_lowercase().as_str(), names.get(1)) {
             ("inputroot" | "root", Some(name)) => {
                 let header = DomainId::from_name(name).ok().filter(|domain| domain.is_header());
-                (Top::Header(header.ok_or(format!("{name} is not a header, such as MQMD, MQRFH2 or HTTPInputHeader"))?), 2)
+                (
+                    Top::Header(
+                        header.ok_or(format!("{name} is not a header, such as MQMD, MQRFH2 or HTTPInputHeader"))?,
+                    ),
+                    2,
+                )
             }
             ("inputproperties" | "properties", _) => (Top::Header(DomainId::PROPERTIES), 1),
             ("inputlocalenvironment" | "localenvironment", _) => (Top::LocalEnvironment, 1),
@@ -101,10 +106,16 @@ fn names(path: &str) -> Result<Vec<String>, String> {
         match character {
             '"' => is_quoted = !is_quoted,
             '.' if !is_quoted => names.push(std::mem::take(&mut name)),
-            '[' | '(' | '{' | ':' | '*' if !is_quoted => return Err(format!("a path here has only names, and no '{character}'")),
+            '[' | '(' | '{' | ':' | '*' if !is_quoted => {
+                return Err(format!("a path here has only names, and no '{character}'"));
+            }
             _ => name.push(character),
         }
     }
     names.push(name);
-    if is_quoted || names.iter().any(String::is_empty) { Err(format!("'{path}' is not a path of names")) } else { Ok(names) }
+    if is_quoted || names.iter().any(String::is_empty) {
+        Err(format!("'{path}' is not a path of names"))
+    } else {
+        Ok(names)
+    }
 }

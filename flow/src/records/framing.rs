@@ -31,7 +31,9 @@ impl FromStr for Framing {
         match text.split_once(':') {
             None if text == "lines" => Ok(Self::Lines),
             None if text == "parsed" => Ok(Self::Parsed),
-            Some(("fixed", len)) => len.parse().map(Self::Fixed).map_err(|_| "a length is a number of bytes, from 1".into()),
+            Some(("fixed", len)) => {
+                len.parse().map(Self::Fixed).map_err(|_| "a length is a number of bytes, from 1".into())
+            }
             Some(("delimited", hex)) => Self::delimited(hex, false),
             _ => Err("write whole, lines, parsed, fixed:N or delimited:HEX".into()),
         }

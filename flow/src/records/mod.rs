@@ -99,6 +99,8 @@ impl<R: Read> Records<R> {
         let (lines, is_text) = (Lines::new(code_page), parser.is_text());
         let (cutter, separator) = match framing {
             Framing::Lines => (Cutter::Lines, lines.line_feed.clone()),
+            // An empty stream has no records, whatever its domain.
+            Framing::Parsed if block.unread().is_empty() && block.has_ended => (Cutter::Lines, Vec::new()),
             Framing::Parsed => {
                 let splitter = parser.splitter(code_page, &format.options).ok_or_else(|| endless(format.domain))?;
                 // Otherwise a record that lacks its end could swallow the next ones unnoticed.
@@ -162,9 +164,9 @@ impl<R: Read> Records<R> {
         let searched = std::mem::replace(&mut self.searched, bytes.len());
         let found = match &mut self.cutter {
             Cutter::Lines => self.lines.first(bytes, searched).map(|(len, framed_len)| record(len, framed_len)),
-            Cutter::Parsed(splitter) => {
-                splitter.cut(bytes, has_ended)?.map(|cut| Part { is_record: cut.is_document, ..record(cut.len, cut.len) })
-            }
+            Cutter::Parsed(splitter) => splitter
+                .cut(bytes, has_ended)?
+                .map(|cut| Part { is_record: cut.is_document, ..record(cut.len, cut.len) }),
             Cutter::Fixed(len) => (bytes.len() >= *len).then_some(record(*len, *len)),
             Cutter::Delimited { finder, alignment, is_infix } => {
                 let delimiter_len = finder.needle().len();
@@ -204,9 +206,8 @@ impl<R: Read> Iterator for Records<R> {
 /// Whether more bytes could not change the domain or the code page that `start` suggests.
 fn tells_format(start: &[u8]) -> bool {
     let is_printed = |byte: &u8| !byte.is_ascii_whitespace() && !b"\0\xEF\xBB\xBF\xFE\xFF".contains(byte);
-    let is_in_declaration = |opener: &[u8], closer| {
-        (start.starts_with(opener) || opener.starts_with(start)) && !start.contains(&closer)
-    };
+    let is_in_declaration =
+        |opener: &[u8], closer| (start.starts_with(opener) || opener.starts_with(start)) && !start.contains(&closer);
     let shows_width = start.len() >= 4 || (start.len() >= 2 && !start.contains(&0));
     start.len() >= CodePage::DETECTION_LEN
         || (shows_width
@@ -226,6 +227,7 @@ fn find_aligned(finder: &Finder, bytes: &[u8], mut from: usize, alignment: usize
 }
 
 fn endless(domain: DomainId) -> Box<Exception> {
-    let text = format!("a {} message does not show where it ends, so it cannot be cut into parsed records", domain.name());
+    let text =
+        format!("a {} message does not show where it ends, so it cannot be cut into parsed records", domain.name());
     Exception::parser(2310, text)
 }

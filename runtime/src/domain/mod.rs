@@ -11,6 +11,7 @@ mod xml;
 use std::io::Write;
 use std::sync::Arc;
 
+pub use blob::from_hex;
 pub use json::JsonSettings;
 pub use output::{Output, unwritable};
 pub use split::{Cut, Splitter};

@@ -82,8 +82,9 @@ impl<O: Outline> TextSplitter<O> {
                 // The parser reports it.
                 self.decoder = self.code_page.decoder();
             }
-            // A character that is incomplete or wrong is at least no white space.
-            if let Some(end) = self.take(text.last().copied().unwrap_or(u8::MAX), start) {
+            // NL ends a line of EBCDIC. A character that is incomplete or wrong is at least no white space.
+            let byte = if text == "\u{85}".as_bytes() { b'\n' } else { text.last().copied().unwrap_or(u8::MAX) };
+            if let Some(end) = self.take(byte, start) {
                 return Some(end);
             }
         }

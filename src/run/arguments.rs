@@ -1,0 +1,173 @@
+//! The command line of `esql run`.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use esql_flow::records::Framing;
+use esql_flow::sources::about;
+use esql_flow::{InputFormat, Preset};
+use esql_runtime::domain::{DomainId, JsonSettings, Options};
+use esql_runtime::{Bytes, CodePage, options};
+
+use super::target::names_folder;
+use crate::failure::Failure;
+use crate::program;
+
+/// Runs a module on messages, and writes what it propagates
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  esql run orders.esql -i order.xml
+  esql run MyApp/ SharedLib/ --module Enrich -D region=north -i order.json -o result.json
+  esql run pick.esql --records lines --jobs 4 --failed failed.jsonl < events.jsonl
+  esql run reply.esql -i request.xml --set InputRoot.MQMD.ReplyToQ=REPLIES")]
+pub struct Arguments {
+    /// .esql files, folders, projects or .bar files
+    #[arg(value_name = "SOURCE", required = true)]
+    pub sources: Vec<PathBuf>,
+    /// A message file, or - for standard input; give it several times for several
+    #[arg(short, long = "input", value_name = "FILE", default_value = "-")]
+    pub inputs: Vec<PathBuf>,
+    /// A file, replaced only if nothing stops the run; or DIR/, for a file for each message [default: standard output]
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// The module to run, where the sources hold several
+    #[arg(long, value_name = "NAME")]
+    pub module: Option<String>,
+    /// Sets an EXTERNAL variable
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = program::definition)]
+    pub definitions: Vec<(String, String)>,
+    /// Sets a field of each input's headers, InputLocalEnvironment or Environment
+    #[arg(long = "set", value_name = "PATH=VALUE")]
+    pub presets: Vec<Preset>,
+
+    /// How an input is cut into messages: whole, lines, parsed, fixed:N or delimited:HEX
+    #[arg(long, value_name = "HOW", default_value = "whole", value_parser = records, help_heading = "Records")]
+    pub records: Records,
+    /// Sends failed records to a file, or to DIR/, and goes on
+    #[arg(long, value_name = "PATH", help_heading = "Records")]
+    pub failed: Option<PathBuf>,
+    /// The number of threads that records and input files are spread over
+    #[arg(long, value_name = "N", default_value_t = 1, help_heading = "Records")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
+    pub jobs: u16,
+
+    /// The input's parser: XMLNSC, XMLNS, XML, JSON or BLOB [default: by the extension, or else the first character]
+    #[arg(long, value_parser = domain, help_heading = "Parsing")]
+    pub domain: Option<DomainId>,
+    /// The input's code page [default: as its byte order mark or XML declaration says, or else 1208]
+    #[arg(long, value_name = "N", value_parser = code_page, help_heading = "Parsing")]
+    pub ccsid: Option<CodePage>,
+    /// Whether the whole input is checked before the module runs
+    #[arg(long, value_enum, value_name = "WHEN", default_value = "on-demand", help_heading = "Parsing")]
+    parse_timing: ParseTiming,
+    /// What XMLNSC keeps, which it otherwise drops
+    #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',', help_heading = "Parsing")]
+    retain: Vec<Retained>,
+    /// An element that XMLNSC leaves unparsed, such as //Payload
+    #[arg(long, value_name = "XPATH", help_heading = "Parsing")]
+    opaque: Vec<String>,
+    /// numberPrecisionType=double, allowScientificNotation=true or escapeMode=preserveForwardSlashes
+    #[arg(long, value_name = "NAME=VALUE", value_parser = json_setting, help_heading = "Parsing")]
+    json: Vec<(String, String)>,
+}
+
+/// `None` takes each input whole.
+#[derive(Clone)]
+pub struct Records(pub Option<Framing>);
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ParseTiming {
+    OnDemand,
+    Complete,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Retained {
+    MixedContent,
+    Comments,
+    ProcessingInstructions,
+}
+
+impl Arguments {
+    /// Finds what is wrong before anything is written.
+    pub fn check(&self) -> Result<(), Failure> {
+        for path in self.inputs.iter().filter(|path| !is_standard(path)) {
+            check_readable(path).map_err(|error| about(path, error))?;
+        }
+        let refused = |flag, text: &str| Failure::Usage(format!("{flag}: {text}"));
+        let joins_messages = self.records.0.is_none() && self.inputs.len() > 1;
+        match &self.failed {
+            Some(path) if joins_messages && !names_folder(path) => {
+                return Err(refused("--failed", "several whole messages cannot share a file; name a folder, as DIR/"));
+            }
+            Some(path) if is_standard(path) => return Err(refused("--failed", "name a file or a folder")),
+            _ => {}
+        }
+        let try_out = |flag, format: esql_runtime::Result<InputFormat>| {
+            let received =
+                format.and_then(|format| format.receive(&mut Default::default(), Bytes::from(&b"<a/>"[..]).into()));
+            received.map(drop).map_err(|exception| refused(flag, &exception.root_cause().text))
+        };
+        let plain = || InputFormat::new(Some(DomainId::XMLNSC), None, &[]);
+        if !self.opaque.is_empty() {
+            try_out("--opaque", plain().map(|format| InputFormat { options: self.parser_options(), ..format }))?;
+        }
+        if !self.presets.is_empty() {
+            try_out("--set", plain().map(|format| InputFormat { presets: self.presets.clone(), ..format }))?;
+        }
+        Ok(())
+    }
+
+    pub fn parser_options(&self) -> Options {
+        let timing = if self.parse_timing == ParseTiming::Complete { options::PARSE_COMPLETE } else { 0 };
+        let bits = self.retain.iter().fold(timing, |bits, retained| {
+            bits | match retained {
+                Retained::MixedContent => options::MIXED_CONTENT_RETAIN_ALL,
+                Retained::Comments => options::COMMENTS_RETAIN_ALL,
+                Retained::ProcessingInstructions => options::PROCESSING_INSTRUCTIONS_RETAIN_ALL,
+            }
+        });
+        Options { bits, opaque_elements: self.opaque.clone(), ..Options::default() }
+    }
+
+    pub fn json_settings(&self) -> JsonSettings {
+        let mut settings = JsonSettings::default();
+        self.json.iter().for_each(|(name, value)| settings.set(name, value).expect("json_setting has tried it"));
+        settings
+    }
+}
+
+/// Whether `path` stands for standard input or output.
+pub fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// A pipe is not opened, as that would wait for its writer.
+fn check_readable(path: &Path) -> io::Result<()> {
+    match path.metadata()? {
+        metadata if metadata.is_dir() => Err(io::Error::other("this is a folder; give each of its files with -i")),
+        metadata if metadata.is_file() => File::open(path).map(drop),
+        _ => Ok(()),
+    }
+}
+
+fn records(text: &str) -> Result<Records, String> {
+    (text != "whole").then(|| text.parse()).transpose().map(Records)
+}
+
+fn domain(name: &str) -> Result<DomainId, String> {
+    let domain = DomainId::from_name(&name.to_ascii_uppercase());
+    domain.and_then(|domain| domain.parser().map(|_| domain)).map_err(|exception| exception.text)
+}
+
+fn code_page(ccsid: &str) -> Result<CodePage, String> {
+    CodePage::new(ccsid.parse().map_err(|_| "a CCSID is a number, such as 1208 for UTF-8")?, 0)
+        .map_err(|exception| exception.text)
+}
+
+fn json_setting(text: &str) -> Result<(String, String), String> {
+    let (name, value) = program::definition(text)?;
+    JsonSettings::default().set(&name, &value).map(|()| (name, value))
+}
