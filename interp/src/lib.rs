@@ -8,6 +8,7 @@ mod compile;
 mod diagnostic;
 mod external;
 mod host;
+mod lint;
 mod program;
 mod sql_name;
 mod vm;
@@ -20,6 +21,7 @@ pub use external::{
     ExternalType, RoutineCall, Rows, Sql, SqlKind,
 };
 pub use host::{Access, ComputeMode, Destination, Found, Host, LogEntry, Observation, Terminal};
+pub use lint::lint;
 pub use program::{External, Module, Program};
 pub use vm::{MAX_CALL_DEPTH, Outcome, Shared, Vm};
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use esql_flow::project::{Build, Project, Workspace};
+use esql_flow::project::{Build, Project, ProjectFile, Workspace};
 use esql_interp::{CompileOptions, Diagnostic};
 
 /// In order of file and place, each once.
@@ -34,7 +34,7 @@ fn of_project(workspace: &Workspace, project: &Project) -> Vec<Diagnostic> {
     let build = Build::new(&closure, CompileOptions::default());
     let selected = || project.esql_files().filter(|file| file.is_selected()).map(|file| file.source());
     let own: HashSet<_> = selected().map(|source| Arc::as_ptr(&source.file)).collect();
-    let is_own = |file| own.contains(&Arc::as_ptr(file));
+    let is_own = |file: &Arc<_>| own.contains(&Arc::as_ptr(file));
 
     let program = &build.program;
     let mut found: Vec<_> = program.diagnostics().filter(|found| is_own(&found.file)).collect();
@@ -43,6 +43,8 @@ fn of_project(workspace: &Workspace, project: &Project) -> Vec<Diagnostic> {
         found.extend(modules.flat_map(|module| program.errors_of(module)));
     }
     let mut found = build.causes(found);
+    let sources: Vec<_> = project.esql_files().map(ProjectFile::source).collect();
+    found.extend(esql_interp::lint(&sources).into_iter().filter(|warning| is_own(&warning.file)));
     for project in closure {
         found.extend(
             project.missing_libraries().filter_map(|library| library.warning()).chain(&project.faults).cloned(),

@@ -18,15 +18,7 @@ impl<'w> Build<'w> {
     /// Compiles all the ESQL of `projects`, which is usually a [`closure`](super::Workspace::closure).
     pub fn new(projects: &[&'w Project], options: CompileOptions) -> Self {
         // Libraries come first, so that a name defined twice is reported in the project that uses them.
-        Self::of_files(projects.iter().rev().flat_map(|project| project.esql_files()), projects, options)
-    }
-
-    /// Compiles only some of the files of `projects`.
-    pub fn of_files(
-        files: impl Iterator<Item = &'w ProjectFile>,
-        projects: &[&'w Project],
-        options: CompileOptions,
-    ) -> Self {
+        let files = projects.iter().rev().flat_map(|project| project.esql_files());
         let sources: Vec<_> = files.map(ProjectFile::source).collect();
         let broken = sources.iter().filter(|source| !source.errors.is_empty());
         Self {

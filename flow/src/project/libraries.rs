@@ -38,17 +38,18 @@ pub fn resolve(opener: &mut Opener) {
     }
 }
 
-/// An archive does not list its static libraries: it holds them, and they see each other. Loose files see the
-/// libraries that were named with them.
+/// What is built or deployed does not list its static libraries: it holds them, and they see each other. Loose files
+/// see the libraries that were named with them.
 fn implied_references(projects: &[Project], project: &Project) -> Vec<Reference> {
-    let is_packed_library = |project: &Project| archive::kind_of(&project.root) == Some(ProjectKind::StaticLibrary);
-    let is_implied: &dyn Fn(&Project) -> bool = if project.kind == ProjectKind::Loose {
-        &Project::is_named_library
-    } else if archive::is_archive(&project.root) {
-        let container = project.root.parent().filter(|_| is_packed_library(project)).unwrap_or(&project.root);
-        &move |other| is_packed_library(other) && other.root.parent() == Some(container)
-    } else {
-        return Vec::new();
+    let is_packed =
+        |project: &Project| project.kind == ProjectKind::StaticLibrary && project.file(".project").is_none();
+    let holds_projects =
+        |folder: &&Path| archive::is_archive(folder) || projects.iter().any(|other| other.root == *folder);
+    let container =
+        project.root.parent().filter(|_| is_packed(project)).filter(holds_projects).unwrap_or(&project.root);
+    let is_implied = |other: &Project| match project.kind {
+        ProjectKind::Loose => other.is_named_library(),
+        _ => is_packed(other) && other.root.parent() == Some(container),
     };
     let implied = projects.iter().enumerate().filter(|(_, other)| !std::ptr::eq(*other, project) && is_implied(other));
     implied.map(|(index, other)| Reference { name: other.name.clone(), mention: None, target: Some(index) }).collect()

@@ -4,6 +4,7 @@ use esql_grammar::ast::{self, Expr, ExprKind, Ident, Index, Path, StepName, Step
 use esql_runtime::names::Symbol;
 use esql_runtime::{Type, Value};
 
+use super::builtins::unsupported;
 use super::scope::{Binding, Origin, Role, Slot};
 use super::symbols::dotted;
 use super::{Compiler, Compiling, Typed};
@@ -57,7 +58,16 @@ fn provided_name(path: &Path) -> Option<String> {
 
 impl Compiler<'_> {
     pub(super) fn resolve<'a>(&mut self, path: &'a Path) -> Compiling<Resolved<'a>> {
-        self.try_resolve(path).ok_or_else(|| self.undeclared(&path.root))?
+        match self.try_resolve(path) {
+            Some(resolved) => resolved,
+            // ACE 13's context tree is valid ESQL, so it must not stop the rest of the module from running.
+            None if path.root.text == "Context" && self.module_kind().is_some() => {
+                self.always_fails(path.root.span, "unsupported", unsupported("the Context tree"));
+                let base = FieldReg::ENVIRONMENT;
+                Ok(Resolved::Field(FieldSyntax { base, implied: None, steps: &path.steps, is_reference: false }))
+            }
+            None => Err(self.undeclared(&path.root)),
+        }
     }
 
     /// `None` if the path starts with a name that means nothing.
