@@ -69,7 +69,7 @@ pub(crate) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
 pub fn unreadable(name: String, error: &io::Error) -> Source {
     let file = Arc::new(SourceFile { name, text: String::new() });
     let error = Diagnostic::error(&file, Span::default(), "unreadable", format!("this cannot be read: {error}"));
-    Source { file, syntax: Default::default(), errors: vec![error] }
+    Source { file, syntax: Default::default(), errors: vec![error], inside: None }
 }
 
 /// Parses a file that is UTF-8, or UTF-16 with a byte order mark.
