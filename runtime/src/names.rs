@@ -57,7 +57,9 @@ impl Atom {
     }
 }
 
+/// Laid out so that `bits` is one load.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(C, align(8))]
 pub struct Name {
     pub namespace: Atom,
     pub local: Atom,
@@ -78,40 +80,51 @@ impl Name {
     }
 }
 
-/// A name written in a program.
+/// A name written in a program, with its namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Symbol(u32);
 
 #[derive(Default)]
 struct Symbols {
-    texts: Vec<Text>,
-    ids: HashMap<Text, Symbol>,
+    texts: Vec<[Text; 2]>,
+    ids: HashMap<[Text; 2], Symbol>,
 }
 
 static SYMBOLS: LazyLock<Mutex<Symbols>> = LazyLock::new(Mutex::default);
 
 impl Symbol {
-    /// Symbols are never freed, so names that a message chose must not become one.
+    /// A local name, or a namespace's URI, by itself.
     pub fn new(text: &str) -> Self {
+        Self::qualified("", text)
+    }
+
+    /// Symbols are never freed, so names that a message chose must not become one.
+    pub fn qualified(namespace: &str, local: &str) -> Self {
         let Symbols { texts, ids } = &mut *SYMBOLS.lock().unwrap_or_else(PoisonError::into_inner);
-        *ids.entry(text.into()).or_insert_with_key(|text| {
+        *ids.entry([namespace.into(), local.into()]).or_insert_with_key(|text| {
             texts.push(text.clone());
             Self(texts.len() as u32 - 1)
         })
     }
 
     pub fn text(self) -> Text {
+        let [_, local] = self.parts();
+        local
+    }
+
+    /// The namespace and the local name.
+    pub fn parts(self) -> [Text; 2] {
         SYMBOLS.lock().unwrap_or_else(PoisonError::into_inner).texts[self.0 as usize].clone()
     }
 }
 
-const UNLINKED: Atom = Atom(u32::MAX);
+const UNLINKED: Name = Name::plain(Atom(u32::MAX));
 
 pub struct Names {
     texts: Vec<Text>,
     table: HashTable<Atom>,
     hasher: foldhash::fast::RandomState,
-    links: Vec<Atom>,
+    links: Vec<Name>,
 }
 
 impl Default for Names {
@@ -162,21 +175,21 @@ impl Names {
     }
 
     #[inline(always)]
-    pub fn link(&mut self, symbol: Symbol) -> Atom {
+    pub fn link(&mut self, symbol: Symbol) -> Name {
         match self.links.get(symbol.0 as usize) {
-            Some(&atom) if atom != UNLINKED => atom,
+            Some(&name) if name.bits() != UNLINKED.bits() => name,
             _ => self.link_first(symbol),
         }
     }
 
     #[cold]
-    fn link_first(&mut self, symbol: Symbol) -> Atom {
-        let (atom, place) = (self.intern(&symbol.text()), symbol.0 as usize);
+    fn link_first(&mut self, symbol: Symbol) -> Name {
+        let ([namespace, local], place) = (symbol.parts().map(|text| self.intern(&text)), symbol.0 as usize);
         if self.links.len() <= place {
             self.links.resize(place + 1, UNLINKED);
         }
-        self.links[place] = atom;
-        atom
+        self.links[place] = Name { namespace, local };
+        self.links[place]
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -91,17 +91,23 @@ pub enum Op {
         a: Reg,
         b: i64,
     },
-    /// `b` is above 0.
+    /// `dst = a * b + plus`
+    MultiplyAdd {
+        dst: Reg,
+        a: Reg,
+        plus: Operand,
+        b: i64,
+    },
     DivideConstant {
         dst: Reg,
         a: Reg,
-        b: i64,
+        b: Divisor,
     },
-    /// `dst = MOD(a, b)`, with `b` above 0.
+    /// `dst = MOD(a, b)`
     ModConstant {
         dst: Reg,
         a: Reg,
-        b: i64,
+        b: Divisor,
     },
     /// `dst = (a - b) qualifier`
     Difference {
@@ -121,7 +127,7 @@ pub enum Op {
         variable: Operand,
         parts: Box<[Operand]>,
     },
-    /// `dst = LENGTH(a)`, where `a` is declared CHARACTER. The next two are alike.
+    /// `dst = LENGTH(a)`, where `a` is declared CHARACTER. The next is alike.
     Length {
         dst: Reg,
         a: Operand,
@@ -132,10 +138,12 @@ pub enum Op {
         from: Operand,
         length: Operand,
     },
-    Position {
+    /// `dst = POSITION(wanted IN source)`, for a constant alphabet: `places` has the answer for each ASCII character.
+    PositionAmong {
         dst: Reg,
-        wanted: Operand,
+        wanted: Reg,
         source: Operand,
+        places: Box<Places>,
     },
     Builtin {
         dst: Reg,
@@ -322,6 +330,8 @@ pub enum Op {
         take_name: bool,
         path: Box<FieldPath>,
     },
+    /// `Find` and `Copy` in one.
+    CopyPath(Box<CopyOp>),
     /// `SET path = path || parts[0] || ...`, in place.
     AppendToField(Box<(FieldPath, Box<[Operand]>)>),
     SetPart {
@@ -484,7 +494,8 @@ impl Op {
             | Concatenate { dst, .. }
             | Length { dst, .. }
             | Substring { dst, .. }
-            | Position { dst, .. }
+            | PositionAmong { dst, .. }
+            | MultiplyAdd { dst, .. }
             | Builtin { dst, .. }
             | Compare { dst, .. }
             | Not { dst, .. }
@@ -526,6 +537,61 @@ pub enum Watch {
     Branch(u32),
     Value(crate::Access, Operand),
     Field { access: crate::Access, is_list: bool, path: Box<FieldPath> },
+}
+
+/// A constant above 1, ready to divide by. A processor's own division takes several times as long.
+#[derive(Clone, Copy)]
+pub struct Divisor {
+    value: i64,
+    /// `2^64 / value`, rounded up.
+    reciprocal: u64,
+}
+
+impl Divisor {
+    pub fn new(value: i64) -> Option<Self> {
+        (value > 1).then(|| Self { value, reciprocal: u64::MAX / value as u64 + 1 })
+    }
+
+    pub fn value(self) -> i64 {
+        self.value
+    }
+
+    /// `None` for a negative dividend.
+    #[inline(always)]
+    pub fn divide(self, dividend: i64) -> Option<i64> {
+        // The estimate is exact while both numbers fit 32 bits ("Faster Remainder by Direct Computation").
+        if (dividend | self.value) as u64 >> 32 == 0 {
+            return Some(((u128::from(self.reciprocal) * dividend as u128) >> 64) as i64);
+        }
+        u64::try_from(dividend).ok()?.checked_div(self.value as u64).map(|quotient| quotient as i64)
+    }
+
+    #[inline(always)]
+    pub fn remainder(self, dividend: i64) -> Option<i64> {
+        self.divide(dividend).map(|quotient| dividend - quotient * self.value)
+    }
+}
+
+impl std::fmt::Debug for Divisor {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.value.fmt(f)
+    }
+}
+
+/// For each ASCII character, its position in an alphabet, or 0.
+pub struct Places(pub [u8; 128]);
+
+impl std::fmt::Debug for Places {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("..")
+    }
+}
+
+#[derive(Debug)]
+pub struct CopyOp {
+    pub target: FieldPath,
+    pub source: FieldPath,
+    pub take_name: bool,
 }
 
 #[derive(Debug)]

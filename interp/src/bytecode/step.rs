@@ -17,8 +17,7 @@ pub struct FieldPath {
 pub enum Step {
     /// The first child with a name, and perhaps a type, that the source spells out. Nearly every step is one.
     Named {
-        namespace: Symbol,
-        local: Symbol,
+        name: Symbol,
         kind: Option<u32>,
     },
     General(Box<GeneralStep>),
@@ -59,7 +58,7 @@ impl Step {
     }
 
     pub fn plain(local: &str) -> Self {
-        Self::Named { namespace: Symbol::new(""), local: Symbol::new(local), kind: None }
+        Self::Named { name: Symbol::new(local), kind: None }
     }
 
     #[inline]
@@ -86,11 +85,11 @@ impl fmt::Debug for FieldPath {
 impl fmt::Debug for Step {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Named { namespace, local, kind } => {
+            Self::Named { name, kind } => {
                 kind.map_or(Ok(()), |kind| write!(f, "({kind:#010x})"))?;
-                match namespace.text() {
-                    uri if uri.is_empty() => write!(f, "{}", local.text()),
-                    uri => write!(f, "{{{uri}}}:{}", local.text()),
+                match name.parts() {
+                    [uri, local] if uri.is_empty() => write!(f, "{local}"),
+                    [uri, local] => write!(f, "{{{uri}}}:{local}"),
                 }
             }
             Self::General(step) => {

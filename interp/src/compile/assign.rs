@@ -10,7 +10,7 @@ use super::path::{Resolved, is_list, split_last};
 use super::scope::{Binding, Role, Slot};
 use super::{Compiler, Compiling, Reported, Typed};
 use crate::Access;
-use crate::bytecode::{EvalForm, FieldPath, FieldReg, Op, Step};
+use crate::bytecode::{CopyOp, EvalForm, FieldPath, FieldReg, Op, Step};
 
 /// The fields that an assignment gives content to.
 #[derive(Clone, Debug)]
@@ -228,7 +228,8 @@ impl Compiler<'_> {
                 (Some(syntax), _) => {
                     let source = self.compile_path(syntax)?;
                     self.trace_field(expr.span, Access::Read, &source, false);
-                    self.find(source)
+                    self.emit(Op::CopyPath(Box::new(CopyOp { target: path, source, take_name: target.takes_name })));
+                    return Ok(());
                 }
                 (_, ExprKind::Call(call)) if let Some(field) = self.call_for_reference(call, expr.span)? => field,
                 _ => {

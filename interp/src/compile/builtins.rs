@@ -9,7 +9,7 @@ use esql_stdlib::{Builtin, Context, Returns};
 use super::expression::common_type;
 use super::operator::FOLDED_BYTES;
 use super::{Compiler, Compiling, Typed};
-use crate::bytecode::{BuiltinCall, EvalForm, FieldFact, FieldReg, Op, SqlPart};
+use crate::bytecode::{BuiltinCall, Divisor, EvalForm, FieldFact, FieldReg, Op, Places, SqlPart};
 
 const SQL_STATUS: [(&str, SqlPart, Type); 4] = [
     ("SQLSTATE", SqlPart::State, Type::Character),
@@ -174,10 +174,23 @@ impl Compiler<'_> {
             ("SUBSTRING FROM", [source, from, length]) if is_text(source) => {
                 Op::Substring { dst, source: source.operand, from: from.operand, length: length.operand }
             }
-            ("POSITION IN", [wanted, source]) if is_text(source) => {
-                Op::Position { dst, wanted: wanted.operand, source: source.operand }
+            ("POSITION IN", [wanted, source])
+                if let Some(wanted) = wanted.operand.register()
+                    && let Some(Value::Character(alphabet)) = self.constant_value(source.operand)
+                    && alphabet.len() < 256 =>
+            {
+                let place = |byte| esql_stdlib::position(&char::from(byte as u8).to_string().into(), alphabet) as u8;
+                Op::PositionAmong {
+                    dst,
+                    wanted,
+                    source: source.operand,
+                    places: Box::new(Places(std::array::from_fn(place))),
+                }
             }
-            ("MOD", &[a, b]) if let (Some(a), Some(b @ 1..)) = (self.integer_register(a), self.integer_constant(b)) => {
+            ("MOD", &[a, b])
+                if let (Some(a), Some(b)) =
+                    (self.integer_register(a), self.integer_constant(b).and_then(Divisor::new)) =>
+            {
                 Op::ModConstant { dst, a, b }
             }
             _ => Op::Builtin {

@@ -66,6 +66,11 @@ impl Compiler<'_> {
         label
     }
 
+    /// Whether the next instruction can be reached other than from the last.
+    pub(super) fn is_jumped_to(&self) -> bool {
+        self.code.last_label == Some(self.pc())
+    }
+
     pub(super) fn mark(&self) -> Mark {
         self.code.top
     }
@@ -115,7 +120,7 @@ impl Compiler<'_> {
     /// Puts a value in `dst`. One just computed into a register above `mark` is computed into `dst` instead.
     pub(super) fn move_into(&mut self, dst: Reg, src: Operand, mark: Mark) {
         let temporary = src.register().filter(|register| usize::from(register.0) >= mark.values);
-        let is_jumped_to = self.code.last_label == Some(self.pc());
+        let is_jumped_to = self.is_jumped_to();
         match (self.chunk.code.last_mut().and_then(Op::result_mut), temporary) {
             _ if src == dst.into() => {}
             (Some(result), Some(temporary)) if *result == temporary && !is_jumped_to => *result = dst,

@@ -5,7 +5,7 @@ use esql_runtime::{Result, Type, Value};
 use esql_stdlib::operators;
 
 use super::{Compiler, Compiling, Typed};
-use crate::bytecode::{Op, Outcomes, Reg, Truths};
+use crate::bytecode::{Divisor, Op, Outcomes, Reg, Truths};
 
 /// A longer result is left to be computed when it is needed.
 pub(super) const FOLDED_BYTES: usize = 64 << 10;
@@ -58,6 +58,9 @@ impl Compiler<'_> {
                 }
                 self.release(mark);
                 let dst = self.register();
+                if operator == BinaryOperator::Add && self.add_to_product(dst, a, b) {
+                    return Ok(Typed::in_register(dst, Some(Type::Integer)));
+                }
                 self.emit(self.integer_arithmetic(operator, dst, a, b).unwrap_or_else(|| {
                     let (a, b) = (a.operand, b.operand);
                     match operator {
@@ -102,9 +105,21 @@ impl Compiler<'_> {
             (Multiply, [Some(a), _], [_, Some(b)]) | (Multiply, [_, Some(a)], [Some(b), _]) => {
                 Op::MultiplyConstant { dst, a, b }
             }
-            (Divide, [Some(a), _], [_, Some(b @ 1..)]) => Op::DivideConstant { dst, a, b },
+            (Divide, [Some(a), _], [_, Some(b)]) => Op::DivideConstant { dst, a, b: Divisor::new(b)? },
             _ => return None,
         })
+    }
+
+    /// Makes `x * 10`, just computed into `dst`, into `x * 10 + plus`.
+    fn add_to_product(&mut self, dst: Reg, product: Typed, plus: Typed) -> bool {
+        let is_plain = product.operand == dst.into() && plus.data_type == Some(Type::Integer) && !self.is_jumped_to();
+        match self.chunk.code.last_mut() {
+            Some(last @ &mut Op::MultiplyConstant { dst: result, a, b }) if is_plain && result == dst => {
+                *last = Op::MultiplyAdd { dst, a, b, plus: plus.operand };
+                true
+            }
+            _ => false,
+        }
     }
 
     /// An operation that would throw is not folded: it throws when it runs, if it ever does.

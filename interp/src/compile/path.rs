@@ -252,7 +252,7 @@ impl Compiler<'_> {
         };
         match (step.namespace, step.local, step.index) {
             (NamePart::Fixed(namespace), NamePart::Fixed(local), StepIndex::First) => {
-                Step::Named { namespace, local, kind }
+                Step::Named { name: Symbol::qualified(&namespace.text(), &local.text()), kind }
             }
             _ => Step::General(Box::new(step)),
         }

@@ -1,11 +1,16 @@
 //! The loop that runs instructions. Calls between routines use no Rust stack.
 
 use esql_runtime::{Exception, Result, Value};
-use esql_stdlib::functions::numeric::modulo;
 use esql_stdlib::{cast, operators};
 
+<<<<<<< HEAD
 use super::registers::{Registers, set, set_integer};
 use super::{Activation, Cursor, MAX_CALL_DEPTH, Run, Vm, scalars};
+=======
+use super::registers::{Registers, set};
+use super::{Activation, Cursor, MAX_CALL_DEPTH, Run, Vm, quick, scalars};
+use crate::Observation;
+>>>>>>> b0afa79 (Speed up the VM's integer loop, path steps and collection)
 use crate::bytecode::{Chunk, Op, Reg};
 
 pub(super) struct Frame<'c> {
@@ -61,32 +66,15 @@ impl Vm {
                         set(locals, *$dst, value.into());
                     }};
                 }
-                /// The quick way where both operands are INTEGER and the result fits, and else the general one.
-                macro_rules! integers {
-                    ($dst:expr, $a:expr, $b:expr, $quick:expr, $general:path) => {{
-                        let (a, b) = (&locals[usize::from($a.0)], $b);
-                        if let (Value::Integer(x), Value::Integer(y)) = (a, b)
-                            && let Some(result) = $quick(*x, *y)
-                        {
-                            set_integer(locals, *$dst, result);
-                        } else {
-                            let value = check!(scalars::general($general, a, b));
-                            set(locals, *$dst, value);
+                /// Hands over to the quick loop, and does `$general` only if that cannot run this instruction.
+                macro_rules! quickly {
+                    ($general:expr) => {
+                        match quick::run(code, pc - 1, locals, &chunk.constants) {
+                            // It may also have come round to this instruction, and stopped there.
+                            stop if stop == pc - 1 => $general,
+                            stop => pc = stop,
                         }
-                    }};
-                }
-                macro_rules! with_constant {
-                    ($dst:expr, $a:expr, $b:expr, $quick:expr, $general:expr) => {{
-                        let a = &locals[usize::from($a.0)];
-                        if let Value::Integer(x) = a
-                            && let Some(result) = $quick(*x, *$b)
-                        {
-                            set_integer(locals, *$dst, result);
-                        } else {
-                            let value = check!(scalars::general_with_constant($general, a, *$b));
-                            set(locals, *$dst, value);
-                        }
-                    }};
+                    };
                 }
                 macro_rules! jump_if {
                     ($condition:expr, $to:expr) => {
@@ -99,13 +87,10 @@ impl Vm {
                 let op = &code[pc];
                 pc += 1;
                 match op {
-                    Op::Move { dst, src } => match registers!().get(*src) {
-                        &Value::Integer(integer) => set_integer(locals, *dst, integer),
-                        other => {
-                            let value = other.clone();
-                            set(locals, *dst, value);
-                        }
-                    },
+                    Op::Move { dst, src } => {
+                        let value = registers!().get(*src).clone();
+                        set(locals, *dst, value);
+                    }
                     Op::Take { dst, src } => {
                         let value = std::mem::take(&mut locals[usize::from(src.0)]);
                         set(locals, *dst, value);
@@ -122,22 +107,18 @@ impl Vm {
                     Op::Multiply { dst, a, b } => compute!(dst, |r| operators::multiply(r.get(*a), r.get(*b))),
                     Op::Divide { dst, a, b } => compute!(dst, |r| operators::divide(r.get(*a), r.get(*b))),
                     Op::Negate { dst, a } => compute!(dst, |r| operators::negate(r.get(*a))),
-                    Op::AddIntegers { dst, a, b } => {
-                        integers!(dst, a, &locals[usize::from(b.0)], i64::checked_add, operators::add)
-                    }
-                    Op::SubtractIntegers { dst, a, b } => {
-                        integers!(dst, a, &locals[usize::from(b.0)], i64::checked_sub, operators::subtract)
-                    }
-                    Op::MultiplyIntegers { dst, a, b } => {
-                        integers!(dst, a, &locals[usize::from(b.0)], i64::checked_mul, operators::multiply)
-                    }
-                    Op::AddConstant { dst, a, b } => with_constant!(dst, a, b, i64::checked_add, operators::add),
-                    Op::MultiplyConstant { dst, a, b } => {
-                        with_constant!(dst, a, b, i64::checked_mul, operators::multiply)
-                    }
-                    Op::DivideConstant { dst, a, b } => with_constant!(dst, a, b, i64::checked_div, operators::divide),
-                    Op::ModConstant { dst, a, b } => {
-                        with_constant!(dst, a, b, |a, b| modulo(a, b).ok(), |a, b| scalars::builtin("MOD", &[a, b]));
+                    Op::AddIntegers { dst, .. }
+                    | Op::SubtractIntegers { dst, .. }
+                    | Op::MultiplyIntegers { dst, .. }
+                    | Op::AddConstant { dst, .. }
+                    | Op::MultiplyConstant { dst, .. }
+                    | Op::MultiplyAdd { dst, .. }
+                    | Op::DivideConstant { dst, .. }
+                    | Op::ModConstant { dst, .. }
+                    | Op::Length { dst, .. }
+                    | Op::Substring { dst, .. }
+                    | Op::PositionAmong { dst, .. } => {
+                        quickly!(compute!(dst, |r| scalars::general(&mut self.context, &r, op)))
                     }
                     Op::Difference { dst, qualifier, a, b } => {
                         compute!(dst, |r| operators::difference(&mut self.context, r.get(*a), r.get(*b), *qualifier));
@@ -145,30 +126,6 @@ impl Vm {
 
                     Op::Concatenate { dst, parts } => compute!(dst, |r| scalars::concatenate(&r, parts)),
                     Op::Append { variable, parts } => check!(scalars::append(&mut registers!(), *variable, parts)),
-                    Op::Length { dst, a } => match registers!().get(*a) {
-                        Value::Character(text) => {
-                            let length = text.units() as i64;
-                            set_integer(locals, *dst, length);
-                        }
-                        _ => compute!(dst, |r| scalars::builtin("LENGTH", &[r.get(*a)])),
-                    },
-                    Op::Substring { dst, source, from, length } => {
-                        compute!(dst, |r| match (r.get(*source), r.get(*from), r.get(*length)) {
-                            (Value::Character(source), Value::Integer(from), Value::Integer(length)) => {
-                                esql_stdlib::substring_from(source, *from, Some(*length)).map(Value::from)
-                            }
-                            (source, from, length) => scalars::builtin("SUBSTRING FROM", &[source, from, length]),
-                        })
-                    }
-                    Op::Position { dst, wanted, source } => {
-                        let r = registers!();
-                        if let (Value::Character(wanted), Value::Character(source)) = (r.get(*wanted), r.get(*source)) {
-                            let position = esql_stdlib::position(wanted, source);
-                            set_integer(locals, *dst, position);
-                        } else {
-                            compute!(dst, |r| scalars::builtin("POSITION IN", &[r.get(*wanted), r.get(*source)]));
-                        }
-                    }
                     Op::Builtin { dst, call } => {
                         compute!(dst, |r| r
                             .with_all(&call.arguments, |values| (call.builtin.call)(&mut self.context, values)));
@@ -208,22 +165,9 @@ impl Vm {
                         let r = registers!();
                         jump_if!(on.holds(check!(scalars::compare(&mut self.context, *on, r.get(*a), r.get(*b)))), to);
                     }
-                    Op::BranchIntegers { on, a, b, to } => jump_if!(
-                        on.holds(match (&locals[usize::from(a.0)], &locals[usize::from(b.0)]) {
-                            (Value::Integer(a), Value::Integer(b)) => Some(a.cmp(b)),
-                            _ => None,
-                        }),
-                        to
-                    ),
-                    Op::BranchConstant { on, a, to, b } => {
-                        jump_if!(
-                            on.holds(if let Value::Integer(a) = &locals[usize::from(a.0)] {
-                                Some(a.cmp(b))
-                            } else {
-                                None
-                            }),
-                            to
-                        );
+                    Op::BranchIntegers { on, to, .. } | Op::BranchConstant { on, to, .. } => {
+                        // The operands are declared INTEGER, so only NULL stops the quick loop.
+                        quickly!(jump_if!(on.holds(None), to));
                     }
                     Op::JumpIfMissing { field, to } => jump_if!(!self.is_connected(self.cursor(*field)), to),
 
@@ -241,7 +185,11 @@ impl Vm {
                         // A value left behind would keep its owner from appending to it in place.
                         for register in locals[chunk.kept_registers..].iter_mut().filter(|value| value.may_own_memory())
                         {
+<<<<<<< HEAD
                             *register = Value::Null;
+=======
+                            register.clear();
+>>>>>>> b0afa79 (Speed up the VM's integer loop, path steps and collection)
                         }
                         let Some(caller) = callers.pop() else { return Ok(value) };
                         (chunk, pc, base, self.bases[0]) = (caller.chunk, caller.pc, caller.base, caller.field_base);
@@ -288,13 +236,16 @@ impl Vm {
                     Op::Share { field, variable } => check!(self.share(*field, *variable)),
                     Op::Observe(watch) => check!(self.observe(run, &registers!(), chunk, pc - 1, watch)),
 
-                    Op::Read { dst, path } => compute!(dst, |r| self.read(&r, path)),
+                    Op::Read { dst, path } => check!(self.read(&mut registers!(), *dst, path)),
                     Op::Find { dst, path } => check!(self.find(&registers!(), *dst, path, false)),
                     Op::Point { dst, path } => check!(self.find(&registers!(), *dst, path, true)),
                     Op::Make { dst, path } => check!(self.make(&registers!(), *dst, path)),
                     Op::MoveField { dst, src } => self.set_cursor(*dst, self.cursor(*src)),
                     Op::Store { src, path } => check!(self.store(&registers!(), path, *src)),
-                    Op::Copy { src, take_name, path } => check!(self.copy(&registers!(), path, *src, *take_name)),
+                    Op::Copy { src, take_name, path } => {
+                        check!(self.copy(&registers!(), path, self.cursor(*src), *take_name))
+                    }
+                    Op::CopyPath(copy) => check!(self.copy_path(&registers!(), copy)),
                     Op::AppendToField(append) => check!(self.append_to_field(&registers!(), &append.0, &append.1)),
                     Op::SetPart { field, part, src } => check!(self.set_part(*field, *part, registers!().get(*src))),
                     Op::Inspect { dst, what, field } => set(locals, *dst, check!(self.inspect(*field, *what))),
@@ -330,7 +281,7 @@ impl Vm {
                             super::joins::Plan::Build => {}
                             super::joins::Plan::Scan => pc = *scan as usize,
                             super::joins::Plan::Probe(first) => {
-                                set_integer(locals, join.position, first.into());
+                                set(locals, join.position, i64::from(first).into());
                                 pc = *to as usize;
                             }
                         }

@@ -9,7 +9,7 @@ use esql_runtime::{Result, Value};
 use super::paths::{self, filter, integer, text};
 use super::registers::Registers;
 use super::{Cursor, Vm, scalars};
-use crate::bytecode::{FieldFact, FieldPart, FieldPath, FieldReg, Operand, Step};
+use crate::bytecode::{CopyOp, FieldFact, FieldPart, FieldPath, FieldReg, Operand, Reg, Step};
 
 impl Vm {
     #[inline]
@@ -17,15 +17,17 @@ impl Vm {
         matches!(self.with_field(cursor, |_, _| Ok(())), Ok(Some(())))
     }
 
-    pub(super) fn read(&mut self, registers: &Registers, path: &FieldPath) -> Result<Value> {
+    #[inline(never)]
+    pub(super) fn read(&mut self, registers: &mut Registers, dst: Reg, path: &FieldPath) -> Result<()> {
         self.safe_point();
-        let value = self.with_field(self.cursor(path.base), |tree, base| {
-            match paths::find(tree, registers, base, &path.steps)? {
-                Some(field) => tree.value(field),
-                None => Ok(Value::Null),
-            }
-        });
-        value.map(Option::unwrap_or_default)
+        let found = self.with_field(self.cursor(path.base), |tree, base| {
+            let Some(field) = paths::find(tree, registers, base, &path.steps)? else { return Ok(false) };
+            tree.read_value(field, &mut registers.locals[usize::from(dst.0)]).map(|()| true)
+        })?;
+        if found != Some(true) {
+            registers.locals[usize::from(dst.0)].clear();
+        }
+        Ok(())
     }
 
     /// The field that `step` reaches from that of `from`, if there is one.
@@ -41,6 +43,7 @@ impl Vm {
     }
 
     /// Where the field is missing, `dst` gets the path's base if `or_base`, and otherwise nothing.
+    #[inline(never)]
     pub(super) fn find(&mut self, registers: &Registers, dst: FieldReg, path: &FieldPath, or_base: bool) -> Result<()> {
         self.safe_point();
         let base = self.cursor(path.base);
@@ -52,6 +55,7 @@ impl Vm {
         Ok(())
     }
 
+    #[inline(never)]
     pub(super) fn make(&mut self, registers: &Registers, dst: FieldReg, path: &FieldPath) -> Result<()> {
         self.safe_point();
         let made =
@@ -60,6 +64,7 @@ impl Vm {
         Ok(())
     }
 
+    #[inline(never)]
     pub(super) fn store(&mut self, registers: &Registers, path: &FieldPath, src: Operand) -> Result<()> {
         self.safe_point();
         let value = registers.get(src);
@@ -79,6 +84,7 @@ impl Vm {
     }
 
     /// Removes the field. Its parents are created all the same, as in IBM's runtime.
+    #[inline(never)]
     fn store_null(&mut self, registers: &Registers, path: &FieldPath) -> Result<()> {
         let (parents, last) = path.steps.split_at(path.steps.len().saturating_sub(1));
         self.with_field(self.cursor(path.base), |tree, base| {
@@ -88,38 +94,39 @@ impl Vm {
         .map(drop)
     }
 
+    #[inline(never)]
+    pub(super) fn copy_path(&mut self, registers: &Registers, op: &CopyOp) -> Result<()> {
+        self.safe_point();
+        let (base, from) = (self.cursor(op.target.base), self.cursor(op.source.base));
+        if !(base.shared || from.shared)
+            && let (Some(base), Some(from)) = (self.tree.resolve(base.field), self.tree.resolve(from.field))
+        {
+            return match paths::find(&mut self.tree, registers, from, &op.source.steps)? {
+                Some(source) => copy_to(&mut self.tree, registers, base, &op.target.steps, source, op.take_name),
+                None => self.store_null(registers, &op.target),
+            };
+        }
+        let source = self.reach(from, |tree, from| paths::find(tree, registers, from, &op.source.steps))?;
+        self.copy(registers, &op.target, source.unwrap_or_default(), op.take_name)
+    }
+
+    #[inline(never)]
     pub(super) fn copy(
         &mut self,
         registers: &Registers,
         path: &FieldPath,
-        src: FieldReg,
+        source: Cursor,
         take_name: bool,
     ) -> Result<()> {
-        self.safe_point();
-        let source = self.cursor(src);
         if !self.is_connected(source) {
             return self.store_null(registers, path);
         }
         self.with_both(self.cursor(path.base), source, |tree, base, source| {
-            let mut snapshot = None;
-            if tree.may_have_children(source) {
-                // In `SET a.b = a`, the new b must not be part of what is copied.
-                let (deepest, missing) = paths::follow(tree, registers, base, &path.steps)?;
-                if !missing.is_empty() && tree.ancestors(deepest).any(|above| above == source) {
-                    let copy = tree.new_loose(tree.name(source), tree.kind(source), tree.domain(source));
-                    snapshot = Some(tree.copy(copy, source).map(|()| copy)?);
-                }
-            }
-            let target = paths::make(tree, registers, base, &path.steps)?;
-            if take_name && tree.name(target) == Name::NONE {
-                tree.take_identity(target, source, path.steps.last().is_none_or(|step| !step.has_kind()));
-            }
-            let copied = tree.copy(target, snapshot.unwrap_or(source));
-            snapshot.inspect(|&snapshot| tree.delete(snapshot));
-            copied
+            copy_to(tree, registers, base, &path.steps, source, take_name)
         })
     }
 
+    #[inline(never)]
     pub(super) fn append_to_field(&mut self, registers: &Registers, path: &FieldPath, parts: &[Operand]) -> Result<()> {
         self.safe_point();
         let has_value = self.with_field(self.cursor(path.base), |tree, base| {
@@ -227,6 +234,7 @@ impl Vm {
     }
 
     /// Goes on from the current row or, if the loop's body has removed that, from the row before it.
+    #[inline(never)]
     pub(super) fn next(&mut self, registers: &Registers, state: FieldReg, step: &Step) -> Result<bool> {
         self.safe_point();
         let [parent, current, before] = [1, 2, 3].map(|offset| self.cursor(state.plus(offset)));
@@ -247,4 +255,31 @@ impl Vm {
         self.set_cursor(state.plus(3), from);
         Ok(true)
     }
+}
+
+#[inline(always)]
+fn copy_to(
+    tree: &mut Tree,
+    registers: &Registers,
+    base: NodeId,
+    steps: &[Step],
+    source: NodeId,
+    take_name: bool,
+) -> Result<()> {
+    let (deepest, missing) = paths::follow(tree, registers, base, steps)?;
+    // In `SET a.b = a`, the new b must not be part of what is copied.
+    let mut snapshot = None;
+    if !missing.is_empty()
+        && (deepest == source || tree.may_have_children(source) && tree.ancestors(deepest).any(|above| above == source))
+    {
+        snapshot = Some(tree.snapshot(source)?);
+    }
+    let copied = paths::create(tree, registers, deepest, missing).and_then(|target| {
+        if take_name && tree.name(target) == Name::NONE {
+            tree.take_identity(target, source, steps.last().is_none_or(|step| !step.has_kind()));
+        }
+        tree.copy(target, snapshot.unwrap_or(source))
+    });
+    snapshot.inspect(|&snapshot| tree.delete(snapshot));
+    copied
 }

@@ -13,6 +13,7 @@ mod fields;
 mod joins;
 mod observe;
 mod paths;
+mod quick;
 mod registers;
 mod report;
 mod rows;

@@ -13,8 +13,8 @@ use crate::bytecode::{GeneralStep, NamePart, Step, StepIndex};
 #[inline(always)]
 pub(super) fn filter(tree: &mut Tree, registers: &Registers, step: &Step) -> Result<Filter> {
     match *step {
-        Step::Named { namespace, local, kind } => {
-            let filter = Filter::new(Some(tree.names.link(namespace)), Some(tree.names.link(local)));
+        Step::Named { name, kind } => {
+            let filter = Filter::named(tree.names.link(name));
             Ok(kind.map_or(filter, |kind| filter.of_kind(kind)))
         }
         Step::General(ref step) => general_filter(tree, registers, step),
@@ -25,7 +25,7 @@ fn general_filter(tree: &mut Tree, registers: &Registers, step: &GeneralStep) ->
     let mut atom = |part, what| -> Result<Option<Atom>> {
         Ok(match part {
             NamePart::Any => None,
-            NamePart::Fixed(symbol) => Some(tree.names.link(symbol)),
+            NamePart::Fixed(symbol) => Some(tree.names.link(symbol).local),
             NamePart::Computed(operand) => Some(match registers.get(operand) {
                 Value::Character(name) => tree.names.intern(name),
                 other => tree.names.intern(&text(other, what)?),
@@ -44,18 +44,23 @@ fn subscript(value: &Value) -> Result<u64> {
     }
 }
 
-/// The child that a step selects.
+/// The child that a step selects. Each kind of step has its own search, so that a plain name tests nothing else.
 #[inline(always)]
-fn select(
-    tree: &mut Tree,
-    registers: &Registers,
-    parent: NodeId,
-    step: &Step,
-    filter: &Filter,
-) -> Result<Option<NodeId>> {
+fn select(tree: &mut Tree, registers: &Registers, parent: NodeId, step: &Step) -> Result<Option<NodeId>> {
+    match *step {
+        Step::Named { name, kind: None } => {
+            let name = tree.names.link(name);
+            tree.child_called(parent, name)
+        }
+        _ => select_other(tree, registers, parent, step),
+    }
+}
+
+fn select_other(tree: &mut Tree, registers: &Registers, parent: NodeId, step: &Step) -> Result<Option<NodeId>> {
+    let filter = &filter(tree, registers, step)?;
     let Step::General(step) = step else { return tree.child(parent, filter) };
     match step.index {
-        StepIndex::First => tree.nth_child(parent, filter, 1),
+        StepIndex::First => tree.child(parent, filter),
         StepIndex::Last => tree.nth_last_child(parent, filter, 1),
         StepIndex::FromStart(n) => tree.nth_child(parent, filter, subscript(registers.get(n))?),
         StepIndex::FromEnd(n) => tree.nth_last_child(parent, filter, subscript(registers.get(n))?),
@@ -71,8 +76,7 @@ pub(super) fn follow<'s>(
     mut steps: &'s [Step],
 ) -> Result<(NodeId, &'s [Step])> {
     while let [step, rest @ ..] = steps {
-        let filter = filter(tree, registers, step)?;
-        let Some(child) = select(tree, registers, node, step, &filter)? else { break };
+        let Some(child) = select(tree, registers, node, step)? else { break };
         (node, steps) = (child, rest);
     }
     Ok((node, steps))
@@ -84,18 +88,20 @@ pub(super) fn find(tree: &mut Tree, registers: &Registers, node: NodeId, steps: 
 }
 
 #[inline(always)]
-pub(super) fn make(tree: &mut Tree, registers: &Registers, mut node: NodeId, steps: &[Step]) -> Result<NodeId> {
-    for step in steps {
+pub(super) fn make(tree: &mut Tree, registers: &Registers, node: NodeId, steps: &[Step]) -> Result<NodeId> {
+    let (node, missing) = follow(tree, registers, node, steps)?;
+    create(tree, registers, node, missing)
+}
+
+/// Creates the fields of steps that `follow` has left.
+#[inline(always)]
+pub(super) fn create(tree: &mut Tree, registers: &Registers, mut node: NodeId, missing: &[Step]) -> Result<NodeId> {
+    for step in missing {
         let filter = filter(tree, registers, step)?;
-        node = match select(tree, registers, node, step, &filter)? {
-            Some(child) => child,
-            None => {
-                if let Step::General(step) = step {
-                    check_no_gap(tree, registers, node, step, &filter)?;
-                }
-                add(tree, node, &filter)
-            }
-        };
+        if let Step::General(step) = step {
+            check_no_gap(tree, registers, node, step, &filter)?;
+        }
+        node = add(tree, node, &filter);
     }
     Ok(node)
 }

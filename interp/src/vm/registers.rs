@@ -51,21 +51,7 @@ impl Registers<'_> {
     }
 }
 
-/// Writes a register. Most hold a value that owns nothing, which needs no call to drop it.
 #[inline(always)]
 pub(super) fn set(locals: &mut [Value], register: Reg, value: Value) {
-    let slot = &mut locals[usize::from(register.0)];
-    if slot.may_own_memory() {
-        *slot = value;
-    } else {
-        std::mem::forget(std::mem::replace(slot, value));
-    }
-}
-
-#[inline(always)]
-pub(super) fn set_integer(locals: &mut [Value], register: Reg, integer: i64) {
-    match &mut locals[usize::from(register.0)] {
-        Value::Integer(slot) => *slot = integer,
-        _ => set(locals, register, Value::Integer(integer)),
-    }
+    locals[usize::from(register.0)].set(value);
 }

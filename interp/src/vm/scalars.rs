@@ -3,32 +3,54 @@
 use std::cmp::Ordering;
 
 use esql_runtime::{Bytes, Exception, Result, Text, Value};
+use esql_stdlib::functions::numeric::modulo;
 use esql_stdlib::{Clauses, Context, errors, operators};
 
 use super::registers::Registers;
-use crate::bytecode::{Aggregate, CastOp, Operand, Outcomes};
+use crate::bytecode::{Aggregate, CastOp, Op, Operand, Outcomes, Reg};
 
-type Operator = fn(&Value, &Value) -> Result<Value>;
-
-/// What a typed instruction does with NULL, or where the result does not fit.
-#[cold]
-pub(super) fn general(operator: Operator, a: &Value, b: &Value) -> Result<Value> {
-    operator(a, b)
-}
-
-#[cold]
-pub(super) fn general_with_constant(operator: Operator, a: &Value, b: i64) -> Result<Value> {
-    operator(a, &b.into())
-}
-
-/// What an instruction that stands for a pure built-in does with any other arguments.
-#[cold]
-pub(super) fn builtin(name: &str, arguments: &[&Value]) -> Result<Value> {
-    if arguments.iter().any(|value| value.is_null()) {
-        return Ok(Value::Null);
+/// What an instruction of the quick loop gives for any operands.
+#[inline(never)]
+pub(super) fn general(context: &mut Context, registers: &Registers, op: &Op) -> Result<Value> {
+    let local = |register: Reg| registers.get(register.into());
+    let mut builtin = |name, arguments: &[&Value]| {
+        if arguments.iter().any(|value| value.is_null()) {
+            return Ok(Value::Null);
+        }
+        (esql_stdlib::lookup(name).expect("the instruction was made for this built-in").call)(context, arguments)
+    };
+    match *op {
+        Op::AddIntegers { a, b, .. } => operators::add(local(a), local(b)),
+        Op::SubtractIntegers { a, b, .. } => operators::subtract(local(a), local(b)),
+        Op::MultiplyIntegers { a, b, .. } => operators::multiply(local(a), local(b)),
+        Op::AddConstant { a, b, .. } => operators::add(local(a), &b.into()),
+        Op::MultiplyConstant { a, b, .. } => operators::multiply(local(a), &b.into()),
+        Op::MultiplyAdd { a, b, plus, .. } => {
+            operators::add(&operators::multiply(local(a), &b.into())?, registers.get(plus))
+        }
+        Op::DivideConstant { a, b, .. } => operators::divide(local(a), &b.value().into()),
+        Op::ModConstant { a, b, .. } => match local(a) {
+            Value::Integer(a) => modulo(*a, b.value()).map(Value::from),
+            other => builtin("MOD", &[other, &b.value().into()]),
+        },
+        Op::Length { a, .. } => match registers.get(a) {
+            Value::Character(text) => Ok((text.units() as i64).into()),
+            other => builtin("LENGTH", &[other]),
+        },
+        Op::Substring { source, from, length, .. } => {
+            match [source, from, length].map(|operand| registers.get(operand)) {
+                [Value::Character(source), Value::Integer(from), Value::Integer(length)] => {
+                    esql_stdlib::substring_from(source, *from, Some(*length)).map(Value::from)
+                }
+                others => builtin("SUBSTRING FROM", &others),
+            }
+        }
+        Op::PositionAmong { wanted, source, .. } => match [local(wanted), registers.get(source)] {
+            [Value::Character(wanted), Value::Character(source)] => Ok(esql_stdlib::position(wanted, source).into()),
+            others => builtin("POSITION IN", &others),
+        },
+        _ => unreachable!("the quick loop has no other instruction of its own"),
     }
-    let builtin = esql_stdlib::lookup(name).expect("the instruction was made for this built-in");
-    (builtin.call)(&mut Context::default(), arguments)
 }
 
 pub(super) fn cast(context: &mut Context, registers: &Registers, op: &CastOp) -> Result<Value> {

@@ -1,7 +1,7 @@
 //! Keeping the tree small: frees what nothing refers to, and folds away long runs of siblings.
 //!
 //! This is what lets a plain FOR over a huge message, or a loop that appends to a huge output, run in little
-//! memory. A collection costs the fields in memory, and waits until their number has doubled.
+//! memory. A collection costs the fields that it looks at, and the next waits until twice as many have been added.
 
 use super::page::MIN_RUN;
 use super::{Node, NodeId, Reference, Tree, flag};
@@ -14,6 +14,9 @@ const PASSES_BEFORE_GROWING: usize = 3;
 /// A page counts this many times if subscripts used less than this part of it.
 const JUMP_COST: usize = 16;
 
+/// An unchanged field parsed from fewer bytes than this is not searched for runs to fold.
+const SMALL_SUBTREE: u64 = 2 << 10;
+
 pub(super) struct Collector {
     /// False for a tree whose references are not all known, as other threads hold some.
     enabled: bool,
@@ -23,10 +26,23 @@ pub(super) struct Collector {
     limit: usize,
     /// Values and bit streams added since the last collection, in units of one field's size.
     weight: usize,
+    /// The same since the last sweep, and the fewest fields that there have been since then.
+    unswept_weight: usize,
+    swept_live: usize,
     opened: Opened,
     /// Pages opened, since the budget last grew, at times when that was most of the work.
     churn: usize,
     pins: Vec<Reference>,
+}
+
+/// One collection's way through the trees that are held.
+#[derive(Default)]
+struct Survey {
+    pending: Vec<NodeId>,
+    run: Vec<NodeId>,
+    /// The fields and gaps that stay, of those looked at, and how many of them are pages.
+    visited: usize,
+    pages: usize,
 }
 
 /// What has been opened since the last collection, and how many subscripts have been served.
@@ -48,6 +64,8 @@ impl Default for Collector {
             budget,
             limit: budget,
             weight: 0,
+            unswept_weight: 0,
+            swept_live: 0,
             opened: Opened::default(),
             churn: 0,
             pins,
@@ -76,6 +94,7 @@ impl Tree {
     pub(super) fn reset_collector(&mut self) {
         let collector = &mut self.collector;
         (collector.weight, collector.opened, collector.churn) = (0, Opened::default(), 0);
+        (collector.unswept_weight, collector.swept_live) = (0, 0);
         collector.pins.clear();
         let budget = collector.first_budget;
         self.set_budget(budget);
@@ -99,10 +118,13 @@ impl Tree {
         self.collector.weight += bytes / size_of::<Node>();
     }
 
-    /// Accounts for a long value that is about to be stored.
-    pub(super) fn weigh(&mut self, value: Value) -> Value {
-        self.add_weight(value.byte_len());
-        if self.collects() { value } else { value.detached() }
+    /// Accounts for the value that a field has just been given.
+    #[inline]
+    pub(super) fn weigh(&mut self, node: NodeId) {
+        self.add_weight(self.nodes[node].value.byte_len());
+        if !self.collects() {
+            self.nodes[node].value = self.nodes[node].value.detached();
+        }
     }
 
     pub(super) fn unweigh(&mut self, value: &Value) {
@@ -130,56 +152,85 @@ impl Tree {
     /// Any other `NodeId` is void afterwards.
     #[cold]
     pub fn collect(&mut self, held: impl Iterator<Item = Reference>) {
-        let mut marked = Vec::new();
+        let (mut marked, mut roots) = (Vec::new(), Vec::new());
+        self.answers.forget();
         for reference in held.chain(self.collector.pins.clone()) {
-            self.mark(self.resolve(reference).unwrap_or_default(), &mut marked);
-        }
-        let mut pending = Vec::new();
-        for id in (1..self.nodes.used as u32).map(NodeId) {
-            let node = &self.nodes[id];
-            match (node.parent.get(), node.is(flag::FREE), node.is(flag::MARKED)) {
-                (None, false, true) => pending.push(id),
-                (None, false, false) => self.free(id),
-                _ => {}
-            }
+            roots.extend(self.mark(self.resolve(reference).unwrap_or_default(), &mut marked));
         }
         let recent = self.indexes.iter().flat_map(|(&parent, index)| index.recent.map(|child| (parent, child)));
         for (parent, child) in recent.collect::<Vec<_>>() {
-            if self.nodes[child].parent == parent && !self.nodes[child].is(flag::FREE) {
+            let node = &self.nodes[child];
+            if node.parent == parent
+                && !node.is(flag::FREE)
+                && self.ancestors(parent).any(|above| self.nodes[above].is(flag::MARKED))
+            {
                 self.mark(child, &mut marked);
             }
         }
-        let mut run = Vec::new();
-        while let Some(parent) = pending.pop() {
-            self.fold_children(parent, &mut run);
-            pending.extend(self.resident_children(parent).filter(|&child| self.may_have_children(child)));
+        let mut survey = Survey { pending: roots, ..Survey::default() };
+        while let Some(parent) = survey.pending.pop() {
+            self.fold_children(parent, &mut survey);
+        }
+        // Finding what is unreachable takes a look at every field, so it waits until folding is not enough.
+        let Collector { budget, weight, unswept_weight, swept_live, .. } = &mut self.collector;
+        *unswept_weight += std::mem::take(weight);
+        if self.nodes.live + *unswept_weight >= *swept_live + (self.nodes.used / 4).max(*budget / 2) {
+            self.sweep();
         }
         for id in marked {
             self.nodes[id].flags &= !flag::MARKED;
         }
-        let live = || self.nodes.nodes[..self.nodes.used].iter().filter(|node| !node.is(flag::FREE));
-        let mut pages = 0;
-        self.origins.retain(live().inspect(|node| pages += usize::from(node.is(flag::PAGE))).map(|node| node.origin));
-        self.plan_next_collection(pages);
+        self.plan_next_collection(&survey);
     }
 
-    fn mark(&mut self, mut node: NodeId, marked: &mut Vec<NodeId>) {
+    /// Marks a field and those above it, and gives their root if it was not marked before.
+    fn mark(&mut self, mut node: NodeId, marked: &mut Vec<NodeId>) -> Option<NodeId> {
         while node != NodeId::NONE && !self.nodes[node].is(flag::MARKED) {
             self.nodes[node].flags |= flag::MARKED;
             marked.push(node);
-            node = self.nodes[node].parent;
+            match self.nodes[node].parent.get() {
+                Some(parent) => node = parent,
+                None => return Some(node),
+            }
         }
+        None
     }
 
-    fn fold_children(&mut self, parent: NodeId, run: &mut Vec<NodeId>) {
+    /// Frees the loose trees that are not marked, and the readers that no field needs.
+    fn sweep(&mut self) {
+        let mut origins = self.origins.none_used();
+        for id in (1..self.nodes.used as u32).map(NodeId) {
+            let node = &self.nodes[id];
+            if node.parent == NodeId::NONE && !node.is(flag::FREE | flag::MARKED) {
+                self.free(id);
+            } else if !node.is(flag::FREE) {
+                // A reader kept by a tree that is freed further on waits for the next sweep.
+                origins.add(node.origin);
+            }
+        }
+        self.origins.retain(&origins);
+        (self.collector.swept_live, self.collector.unswept_weight) = (self.nodes.live, 0);
+    }
+
+    fn fold_children(&mut self, parent: NodeId, survey: &mut Survey) {
         let mut at = self.nodes[parent].first;
         while at != NodeId::NONE {
             let folds = |node: &Node| !node.is(flag::GAP | flag::MARKED) && node.domain.may_fold(node.name, node.kind);
-            run.clear();
-            run.extend(self.nodes.from(at).take_while(|&child| folds(&self.nodes[child])));
-            at = self.nodes[*run.last().unwrap_or(&at)].next;
-            if self.is_worth_folding(run) {
-                self.fold(run);
+            survey.run.clear();
+            survey.run.extend(self.nodes.from(at).take_while(|&child| folds(&self.nodes[child])));
+            at = self.nodes[*survey.run.last().unwrap_or(&at)].next;
+            if self.is_worth_folding(&survey.run) {
+                self.fold(&survey.run);
+            }
+        }
+        for child in self.nodes.from(self.nodes[parent].first) {
+            let node = &self.nodes[child];
+            survey.visited += 1;
+            survey.pages += usize::from(node.is(flag::PAGE));
+            let is_small =
+                node.is_all(flag::PRISTINE | flag::SPANNED) && node.end.wrapping_sub(node.start) < SMALL_SUBTREE;
+            if node.first != NodeId::NONE && !node.is(flag::GAP) && !is_small {
+                survey.pending.push(child);
             }
         }
     }
@@ -191,7 +242,7 @@ impl Tree {
         run.len() >= MIN_RUN || spans_much
     }
 
-    fn plan_next_collection(&mut self, pages: usize) {
+    fn plan_next_collection(&mut self, survey: &Survey) {
         let collector = &mut self.collector;
         let opened = std::mem::take(&mut collector.opened);
         if opened.fields > collector.budget / 2 {
@@ -199,12 +250,11 @@ impl Tree {
             collector.churn += opened.pages * if is_jumping { JUMP_COST } else { 1 };
         }
         // Doubling bounds the work of parsing again, even for a program that jumps about.
-        if collector.churn > PASSES_BEFORE_GROWING * pages {
+        if collector.churn > PASSES_BEFORE_GROWING * survey.pages {
             (collector.budget, collector.churn) = (2 * collector.budget, 0);
         }
-        collector.weight = 0;
-        let live = self.nodes.live;
-        collector.limit = (live + live.max(collector.budget)).max(self.nodes.used / 2);
+        collector.swept_live = collector.swept_live.min(self.nodes.live);
+        collector.limit = self.nodes.live + collector.budget.max(2 * survey.visited);
     }
 
     /// In a shared tree, forgets the names of deleted fields once they outnumber the rest.
@@ -219,6 +269,7 @@ impl Tree {
         self.origins.clear();
         let old = self.replace_names();
         self.indexes.clear();
+        self.answers.forget();
         for node in self.nodes.nodes.iter_mut().filter(|node| !node.is(flag::FREE)) {
             node.flags &= !(flag::INDEXED | flag::COUNTED);
             node.name.namespace = self.names.intern(old.text(node.name.namespace));

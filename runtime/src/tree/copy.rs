@@ -12,8 +12,25 @@ const FOLD_EVERY: usize = 512;
 
 impl Tree {
     /// Gives `target` the value and children of `source`. It keeps its name, and an attribute stays one.
-    #[inline]
+    #[inline(always)]
     pub fn copy(&mut self, target: NodeId, source: NodeId) -> Result<()> {
+        // The commonest copy by far gives a new field the value of a plain leaf.
+        let (to, from) = (&self.nodes[target], &self.nodes[source]);
+        let is_new = (to.first, to.kind, to.flags) == (NodeId::NONE, field_type::NAME, 0);
+        if is_new && from.first == NodeId::NONE && from.kind == field_type::NAME_VALUE && !from.is(flag::CONTENT) {
+            self.assign(target, from.value.clone());
+            return Ok(());
+        }
+        self.copy_any(target, source)
+    }
+
+    /// A loose copy of a field.
+    pub fn snapshot(&mut self, source: NodeId) -> Result<NodeId> {
+        let copy = self.new_loose(self.name(source), self.kind(source), self.domain(source));
+        self.copy_any(copy, source).map(|()| copy)
+    }
+
+    fn copy_any(&mut self, target: NodeId, source: NodeId) -> Result<()> {
         if target == source {
             return Ok(());
         }

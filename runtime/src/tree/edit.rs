@@ -240,6 +240,7 @@ impl Tree {
             }
             if flags & (flag::INDEXED | flag::STAMPED) != 0 {
                 self.indexes.remove(&id);
+                self.answers.forget();
                 self.stamps.remove(&id);
             }
         }
@@ -257,17 +258,21 @@ impl Tree {
 
     /// Gives a field a value, and leaves its type.
     #[inline(always)]
-    pub fn set_value(&mut self, node: NodeId, mut value: Value) {
-        self.touch(node);
-        if value.byte_len() > size_of::<Node>() {
-            value = self.weigh(value);
+    pub fn set_value(&mut self, node: NodeId, value: Value) {
+        let field = &mut self.nodes[node];
+        field.value.set(value);
+        if field.is(flag::UNCHANGED | flag::CONTENT) || field.value.may_own_memory() {
+            self.note_new_value(node);
         }
+    }
+
+    fn note_new_value(&mut self, node: NodeId) {
+        self.touch(node);
+        self.weigh(node);
         if self.nodes[node].is(flag::TEXT_IN_CHILDREN) {
             self.remove_text_children(node);
         }
-        let field = &mut self.nodes[node];
-        field.flags &= !flag::CONTENT;
-        field.value = value;
+        self.nodes[node].flags &= !flag::CONTENT;
     }
 
     /// Takes the value out, so that appending to it need not copy it.

@@ -83,6 +83,38 @@ impl Cursor {
     }
 }
 
+/// The last few subscripts that indexes have answered, as a run of statements often repeats `Item[i]`. They are
+/// forgotten at any change to an index, other than its catching up.
+#[derive(Default)]
+pub(super) struct Answers {
+    kept: Vec<(NodeId, u64, Filter, NodeId)>,
+    oldest: usize,
+}
+
+impl Answers {
+    const KEPT: usize = 4;
+
+    #[inline(always)]
+    pub fn recall(&self, parent: NodeId, filter: &Filter, n: u64) -> Option<NodeId> {
+        self.kept.iter().find(|kept| (kept.0, kept.1) == (parent, n) && kept.2 == *filter).map(|kept| kept.3)
+    }
+
+    #[inline]
+    fn keep(&mut self, parent: NodeId, filter: &Filter, n: u64, child: NodeId) {
+        let answer = (parent, n, *filter, child);
+        if self.kept.len() < Self::KEPT {
+            return self.kept.push(answer);
+        }
+        self.kept[self.oldest] = answer;
+        self.oldest = (self.oldest + 1) % Self::KEPT;
+    }
+
+    #[inline]
+    pub fn forget(&mut self) {
+        self.kept.clear();
+    }
+}
+
 impl Tree {
     pub(super) fn indexed_nth(&mut self, parent: NodeId, filter: &Filter, n: u64) -> Result<Option<NodeId>> {
         let mut reads = 0;
@@ -100,6 +132,7 @@ impl Tree {
                     index.recent[0] = found;
                 }
                 self.note_subscript();
+                self.answers.keep(parent, filter, n, found);
                 return Ok(Some(found));
             }
             let Some(gap) = unread.get() else { return Ok(None) };
@@ -134,6 +167,7 @@ impl Tree {
     pub(super) fn drop_index(&mut self, parent: NodeId) {
         if self.nodes[parent].is(flag::INDEXED) {
             self.indexes.remove(&parent);
+            self.answers.forget();
             self.nodes[parent].flags &= !flag::INDEXED;
             let mut at = self.nodes[parent].first;
             while let Some(child) = at.get() {
@@ -144,6 +178,7 @@ impl Tree {
     }
 
     fn index_over(&mut self, child: NodeId) -> (&mut ChildIndex, &mut Arena) {
+        self.answers.forget();
         (self.indexes.entry(self.nodes[child].parent).or_default(), &mut self.nodes)
     }
 

@@ -141,7 +141,7 @@ impl Node {
     #[inline(always)]
     fn vacate(&mut self) {
         if self.value.may_own_memory() {
-            self.value = Value::Null;
+            self.value.clear();
         }
         self.flags = flag::FREE;
         self.generation = self.generation.wrapping_add(1);
@@ -272,6 +272,7 @@ pub struct Tree {
     pub json: JsonSettings,
     origins: unread::Origins,
     indexes: HashMap<NodeId, index::ChildIndex>,
+    answers: index::Answers,
     stamps: HashMap<NodeId, u64>,
     last_stamp: u64,
     collector: collect::Collector,
@@ -289,6 +290,7 @@ impl Default for Tree {
             json: JsonSettings::default(),
             origins: Default::default(),
             indexes: HashMap::default(),
+            answers: Default::default(),
             stamps: HashMap::default(),
             last_stamp: 0,
             collector: Default::default(),
@@ -306,6 +308,7 @@ impl Tree {
         self.nodes.clear();
         self.origins.clear();
         self.indexes.clear();
+        self.answers.forget();
         self.stamps.clear();
         self.reset_collector();
         if self.names.len() > NAMES_KEPT {
@@ -383,6 +386,17 @@ impl Tree {
     pub fn value(&mut self, node: NodeId) -> Result<Value> {
         let field = &self.nodes[node];
         if field.is(flag::TEXT_IN_CHILDREN) { self.text_of_children(node) } else { Ok(field.value.clone()) }
+    }
+
+    /// As `value`, straight into `slot`.
+    #[inline(always)]
+    pub fn read_value(&mut self, node: NodeId, slot: &mut Value) -> Result<()> {
+        let field = &self.nodes[node];
+        if field.is(flag::TEXT_IN_CHILDREN) {
+            return self.text_of_children(node).map(|text| *slot = text);
+        }
+        slot.set(field.value.clone());
+        Ok(())
     }
 
     /// The value that the field itself holds, which is what a writer writes.

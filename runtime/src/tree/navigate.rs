@@ -1,10 +1,12 @@
 //! Moving about the tree, which opens gaps on the way.
 
-use super::{Filter, NodeId, Position, Tree, flag};
+use super::{Filter, Node, NodeId, Position, Tree, flag};
 use crate::Result;
+use crate::names::Name;
 
 /// A list is searched from its start up to this many children, and past that through an index.
 const WIDE: usize = 32;
+const GLANCE_IF_INDEXED: usize = 2;
 
 impl Tree {
     #[inline]
@@ -32,22 +34,37 @@ impl Tree {
     /// The first child that matches.
     #[inline(always)]
     pub fn child(&mut self, parent: NodeId, filter: &Filter) -> Result<Option<NodeId>> {
-        let field = &self.nodes[parent];
-        if !field.is(flag::INDEXED) {
-            let mut at = field.first;
-            for _ in 0..WIDE {
-                let Some(id) = at.get() else { return Ok(None) };
-                let child = &self.nodes[id];
-                if child.is(flag::GAP) {
-                    break;
-                }
-                if filter.matches(child) {
-                    return Ok(Some(id));
-                }
-                at = child.next;
-            }
+        match self.glance(parent, |child| filter.matches(child)) {
+            Some(settled) => Ok(settled.get()),
+            None => self.nth_child(parent, filter, 1),
         }
-        self.nth_child(parent, filter, 1)
+    }
+
+    /// The first child with a name.
+    #[inline(always)]
+    pub fn child_called(&mut self, parent: NodeId, name: Name) -> Result<Option<NodeId>> {
+        match self.glance(parent, |child| child.name.bits() == name.bits()) {
+            Some(settled) => Ok(settled.get()),
+            None => self.nth_child(parent, &Filter::named(name), 1),
+        }
+    }
+
+    /// The first match, or the want of one, if the first few children in memory settle it.
+    #[inline(always)]
+    fn glance(&self, parent: NodeId, matches: impl Fn(&Node) -> bool) -> Option<NodeId> {
+        let field = &self.nodes[parent];
+        let (mut at, mut left) = (field.first, if field.is(flag::INDEXED) { GLANCE_IF_INDEXED } else { WIDE });
+        while at != NodeId::NONE {
+            let child = &self.nodes[at];
+            if child.is(flag::GAP) || left == 0 {
+                return None;
+            }
+            if matches(child) {
+                break;
+            }
+            (at, left) = (child.next, left - 1);
+        }
+        Some(at)
     }
 
     /// The first child with a name in no namespace.
@@ -58,6 +75,9 @@ impl Tree {
 
     /// The `n`th child that matches, from 1.
     pub fn nth_child(&mut self, parent: NodeId, filter: &Filter, n: u64) -> Result<Option<NodeId>> {
+        if let Some(child) = self.answers.recall(parent, filter, n) {
+            return Ok(Some(child));
+        }
         match self.scan(parent, filter, n)? {
             Scan::Found(child) => Ok(Some(child)),
             Scan::Counted(_) => Ok(None),
@@ -109,8 +129,16 @@ impl Tree {
     }
 
     /// The first match at or after `at`.
-    #[inline]
-    pub(super) fn forward(&mut self, mut at: NodeId, filter: &Filter) -> Result<Option<NodeId>> {
+    #[inline(always)]
+    pub(super) fn forward(&mut self, at: NodeId, filter: &Filter) -> Result<Option<NodeId>> {
+        let node = &self.nodes[at];
+        if at == NodeId::NONE || !node.is(flag::GAP) && filter.matches(node) {
+            return Ok(at.get());
+        }
+        self.search_forward(at, filter)
+    }
+
+    fn search_forward(&mut self, mut at: NodeId, filter: &Filter) -> Result<Option<NodeId>> {
         let mut reads = 0;
         while let Some(id) = at.get() {
             let node = &self.nodes[id];

@@ -180,16 +180,26 @@ pub(super) struct Origins {
     free: Vec<OriginId>,
 }
 
+pub(super) struct UsedOrigins(Vec<bool>);
+
+impl UsedOrigins {
+    #[inline]
+    pub fn add(&mut self, origin: OriginId) {
+        self.0[origin.0 as usize] = true;
+    }
+}
+
 impl Origins {
     pub fn clear(&mut self) {
         self.readers.clear();
         self.free.clear();
     }
 
-    /// Drops every reader that is not in `used`.
-    pub fn retain(&mut self, used: impl Iterator<Item = OriginId>) {
-        let mut kept = vec![false; self.readers.len() + 1];
-        used.for_each(|origin| kept[origin.0 as usize] = true);
+    pub fn none_used(&self) -> UsedOrigins {
+        UsedOrigins(vec![false; self.readers.len() + 1])
+    }
+
+    pub fn retain(&mut self, UsedOrigins(kept): &UsedOrigins) {
         for (place, reader) in self.readers.iter_mut().enumerate() {
             if !kept[place + 1] && reader.take().is_some() {
                 self.free.push(OriginId(place as u32 + 1));

@@ -5,6 +5,7 @@ mod decimal;
 mod interval;
 pub mod literal;
 mod text;
+mod words;
 
 use std::fmt;
 
@@ -16,19 +17,20 @@ pub use interval::{Interval, IntervalField, Qualifier};
 pub use text::Text;
 
 /// `==` on values is identity of type and content, for tests and caches. ESQL's `=` is in the standard library.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub enum Value {
+    // Those that may own memory come first, so that one comparison tells.
+    Blob(Bytes),
+    /// One byte, 0 or 1, for each bit.
+    Bit(Bytes),
+    Decimal(Decimal),
     /// Also the BOOLEAN UNKNOWN.
     #[default]
     Null,
     Boolean(bool),
     Integer(i64),
     Float(f64),
-    Decimal(Decimal),
     Character(Text),
-    Blob(Bytes),
-    /// One byte, 0 or 1, for each bit.
-    Bit(Bytes),
     Date(NaiveDate),
     Time(NaiveTime),
     GmtTime(NaiveTime),

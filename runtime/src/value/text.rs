@@ -21,8 +21,35 @@ pub struct Text(Repr);
 
 #[derive(Clone)]
 enum Repr {
-    Inline { ascii: bool, len: u8, bytes: Padded },
-    Shared { ascii: bool, bytes: Bytes },
+    Inline { shape: Shape, bytes: Padded },
+    SharedAscii(Bytes),
+    Shared(Bytes),
+}
+
+macro_rules! shapes {
+    ($($shape:ident)*) => {
+        /// Twice the length of inline text, plus one if it is ASCII. It fills a word, which is also the tag of a
+        /// `Value`: a value made of single bytes stalls the processor whenever it is moved soon after.
+        #[derive(Clone, Copy, PartialEq)]
+        #[repr(u64)]
+        enum Shape { $($shape,)* }
+
+        const SHAPES: [Shape; 2 * (INLINE + 1)] = [$(Shape::$shape,)*];
+    };
+}
+
+shapes!(U0 A0 U1 A1 U2 A2 U3 A3 U4 A4 U5 A5 U6 A6 U7 A7 U8 A8 U9 A9 U10 A10 U11 A11 U12 A12 U13 A13 U14 A14 U15 A15 U16 A16);
+
+impl Shape {
+    #[inline(always)]
+    fn len(self) -> usize {
+        self as usize / 2
+    }
+
+    #[inline(always)]
+    fn is_ascii(self) -> bool {
+        self as usize % 2 == 1
+    }
 }
 
 /// Zero past the text's length, and aligned so that it moves as two words.
@@ -31,7 +58,7 @@ enum Repr {
 struct Padded([u8; INLINE]);
 
 impl Text {
-    pub const EMPTY: Self = Self(Repr::Inline { ascii: true, len: 0, bytes: Padded([0; INLINE]) });
+    pub const EMPTY: Self = Self(Repr::Inline { shape: Shape::A0, bytes: Padded([0; INLINE]) });
 
     /// Copies `source[range]`, if it is UTF-8. The bytes around the range only make the copy quicker.
     #[inline]
@@ -47,7 +74,7 @@ impl Text {
         }
         let bytes = &source[range.clone()];
         let ascii = bytes.is_ascii();
-        (ascii || str::from_utf8(bytes).is_ok()).then(|| Self(Repr::Shared { ascii, bytes: source.slice(range) }))
+        (ascii || str::from_utf8(bytes).is_ok()).then(|| Self::long(source.slice(range), ascii))
     }
 
     /// As `copied`, but only for ASCII that is held inline and that is not at the very end of `source`.
@@ -61,14 +88,19 @@ impl Text {
 
     #[inline(always)]
     fn inline(word: u128, len: usize, ascii: bool) -> Self {
-        Self(Repr::Inline { ascii, len: len as u8, bytes: Padded(word.to_le_bytes()) })
+        Self(Repr::Inline { shape: SHAPES[2 * len + usize::from(ascii)], bytes: Padded(word.to_le_bytes()) })
+    }
+
+    #[inline(always)]
+    fn long(bytes: Bytes, ascii: bool) -> Self {
+        Self(if ascii { Repr::SharedAscii(bytes) } else { Repr::Shared(bytes) })
     }
 
     #[inline(always)]
     pub fn as_bytes(&self) -> &[u8] {
         match &self.0 {
-            Repr::Inline { len, bytes, .. } => &bytes.0[..usize::from(*len).min(INLINE)],
-            Repr::Shared { bytes, .. } => bytes,
+            Repr::Inline { shape, bytes } => &bytes.0[..shape.len()],
+            Repr::SharedAscii(bytes) | Repr::Shared(bytes) => bytes,
         }
     }
 
@@ -92,15 +124,36 @@ impl Text {
     pub fn to_bytes(&self) -> Bytes {
         match &self.0 {
             Repr::Inline { .. } => self.as_bytes().into(),
-            Repr::Shared { bytes, .. } => bytes.clone(),
+            Repr::SharedAscii(bytes) | Repr::Shared(bytes) => bytes.clone(),
         }
     }
 
     /// True only for ASCII text, in constant time. A long ASCII part of other text may give false.
     #[inline(always)]
     pub fn known_ascii(&self) -> bool {
-        let (Repr::Inline { ascii, .. } | Repr::Shared { ascii, .. }) = self.0;
-        ascii
+        match self.0 {
+            Repr::Inline { shape, .. } => shape.is_ascii(),
+            Repr::SharedAscii(_) => true,
+            Repr::Shared(_) => false,
+        }
+    }
+
+    /// The bytes, if they are known to be ASCII: each is then one unit.
+    #[inline(always)]
+    pub fn as_ascii(&self) -> Option<&[u8]> {
+        match &self.0 {
+            Repr::Inline { shape, bytes } if shape.is_ascii() => Some(&bytes.0[..shape.len()]),
+            Repr::SharedAscii(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// Copies up to 16 bytes, if they are ASCII.
+    #[inline(always)]
+    pub fn from_short_ascii(bytes: &[u8]) -> Option<Self> {
+        let word =
+            if let [byte] = *bytes { byte.into() } else { load(Some(bytes).filter(|bytes| bytes.len() <= INLINE)?) };
+        word_is_ascii(word).then(|| Self::inline(word, bytes.len(), true))
     }
 
     /// The length that ESQL sees.
@@ -139,7 +192,7 @@ impl Text {
 
     /// The index of the buffer under long text, and where the text starts in that buffer.
     fn index(&self) -> Option<(UnitIndex<'_>, usize)> {
-        let Repr::Shared { bytes, .. } = &self.0 else { return None };
+        let Repr::Shared(bytes) = &self.0 else { return None };
         (bytes.len() >= INDEXED_FROM).then(|| {
             let marks = bytes.buffer.marks.get_or_init(|| {
                 let mut marks = vec![0];
@@ -155,11 +208,11 @@ impl Text {
     pub fn byte_slice(&self, range: Range<usize>) -> Self {
         let len = range.end - range.start;
         match &self.0 {
-            Repr::Inline { ascii: true, len: whole, bytes } if range.end <= usize::from(*whole) => {
+            Repr::Inline { shape, bytes } if shape.is_ascii() && range.end <= shape.len() => {
                 let word = u128::from_le_bytes(bytes.0).unbounded_shr(8 * range.start as u32);
                 Self::inline(word & low_bytes(len), len, true)
             }
-            Repr::Shared { ascii: true, bytes } if len <= INLINE => Self::inline(load(&bytes[range]), len, true),
+            Repr::SharedAscii(bytes) if len <= INLINE => Self::inline(load(&bytes[range]), len, true),
             _ => self.byte_slice_checked(range),
         }
     }
@@ -167,8 +220,8 @@ impl Text {
     fn byte_slice_checked(&self, range: Range<usize>) -> Self {
         let part = &self.as_str()[range.clone()];
         match &self.0 {
-            Repr::Shared { ascii, bytes } if part.len() > INLINE => {
-                Self(Repr::Shared { ascii: *ascii, bytes: bytes.slice(range) })
+            Repr::SharedAscii(bytes) | Repr::Shared(bytes) if part.len() > INLINE => {
+                Self::long(bytes.slice(range), self.known_ascii())
             }
             _ => part.into(),
         }
@@ -185,22 +238,23 @@ impl Text {
     pub fn push(&mut self, more: &Text) {
         let ascii = self.known_ascii() && more.known_ascii();
         match (&mut self.0, &more.0) {
-            (Repr::Inline { len, bytes, .. }, Repr::Inline { len: added, bytes: tail, .. })
-                if usize::from(*len + *added) <= INLINE =>
+            (Repr::Inline { shape, bytes }, Repr::Inline { shape: added, bytes: tail })
+                if shape.len() + added.len() <= INLINE =>
             {
-                let tail = u128::from_le_bytes(tail.0).unbounded_shl(8 * u32::from(*len));
-                *self = Self::inline(u128::from_le_bytes(bytes.0) | tail, usize::from(*len + *added), ascii);
+                let tail = u128::from_le_bytes(tail.0).unbounded_shl(8 * shape.len() as u32);
+                *self = Self::inline(u128::from_le_bytes(bytes.0) | tail, shape.len() + added.len(), ascii);
             }
-            (Repr::Shared { ascii: flag, bytes }, _) => {
+            (Repr::SharedAscii(bytes), _) if !ascii => {
                 bytes.push(more.as_bytes());
-                *flag = ascii;
+                self.0 = Repr::Shared(bytes.clone());
             }
+            (Repr::SharedAscii(bytes) | Repr::Shared(bytes), _) => bytes.push(more.as_bytes()),
             _ => {
                 // One append is usually followed by another.
                 let mut bytes = Vec::with_capacity(more.len() + 4 * INLINE);
                 bytes.extend_from_slice(self.as_bytes());
                 bytes.extend_from_slice(more.as_bytes());
-                self.0 = Repr::Shared { ascii, bytes: bytes.into() };
+                *self = Self::long(bytes.into(), ascii);
             }
         }
     }
@@ -218,13 +272,13 @@ impl Text {
             bytes.extend_from_slice(part.as_bytes());
             ascii &= part.known_ascii();
         }
-        Self(Repr::Shared { ascii, bytes: bytes.into() })
+        Self::long(bytes.into(), ascii)
     }
 
     /// The same text, holding on to no larger buffer.
     pub fn detached(&self) -> Self {
         match &self.0 {
-            Repr::Shared { ascii, bytes } => Self(Repr::Shared { ascii: *ascii, bytes: bytes.detached() }),
+            Repr::SharedAscii(bytes) | Repr::Shared(bytes) => Self::long(bytes.detached(), self.known_ascii()),
             Repr::Inline { .. } => self.clone(),
         }
     }
@@ -301,7 +355,7 @@ impl From<&str> for Text {
     #[inline]
     fn from(text: &str) -> Self {
         if text.len() > INLINE {
-            return Self(Repr::Shared { ascii: text.is_ascii(), bytes: text.as_bytes().into() });
+            return Self::long(text.as_bytes().into(), text.is_ascii());
         }
         let word = load(text.as_bytes());
         Self::inline(word, text.len(), word_is_ascii(word))
@@ -314,7 +368,8 @@ impl From<String> for Text {
         if text.len() <= INLINE {
             return text.as_str().into();
         }
-        Self(Repr::Shared { ascii: text.is_ascii(), bytes: text.into_bytes().into() })
+        let ascii = text.is_ascii();
+        Self::long(text.into_bytes().into(), ascii)
     }
 }
 
@@ -337,8 +392,8 @@ impl PartialEq for Text {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {
-            (Repr::Inline { len: a, bytes: left, .. }, Repr::Inline { len: b, bytes: right, .. }) => {
-                a == b && left.0 == right.0
+            (Repr::Inline { shape: a, bytes: left }, Repr::Inline { shape: b, bytes: right }) => {
+                a.len() == b.len() && left.0 == right.0
             }
             _ => self.as_bytes() == other.as_bytes(),
         }

@@ -1,0 +1,108 @@
+//! A second, small loop for the instructions on INTEGER and short ASCII text.
+//!
+//! It calls nothing and throws nothing, so its state stays in the processor's registers. It stops before whatever
+//! is not the plain case, such as NULL or an overflow, and the main loop then does that by the general rules.
+
+use esql_runtime::{Text, Value};
+
+use crate::bytecode::{Op, Operand, OperandKind, Reg};
+
+/// Runs from `pc`, and gives the first instruction that it has not run.
+#[inline(never)]
+pub(super) fn run(code: &[Op], mut pc: usize, locals: &mut [Value], constants: &[Value]) -> usize {
+    while let Some(next) = code.get(pc).and_then(|op| step(op, pc + 1, locals, constants)) {
+        pc = next;
+    }
+    pc
+}
+
+#[inline(always)]
+fn step(op: &Op, next: usize, locals: &mut [Value], constants: &[Value]) -> Option<usize> {
+    let read = |operand: Operand| match operand.kind() {
+        OperandKind::Register(register) => locals.get(usize::from(register.0)),
+        OperandKind::Constant(index) => constants.get(index),
+        OperandKind::Global(_) => None,
+    };
+    let local = |register: Reg| locals.get(usize::from(register.0));
+    let integer = |register: Reg| as_integer(local(register)?);
+    // Each arm ends by itself: a shared ending would cost a jump, and mix the arms' branch histories.
+    macro_rules! give {
+        ($dst:expr, $integer:expr) => {{
+            let integer = $integer;
+            match locals.get_mut(usize::from($dst.0))? {
+                Value::Integer(slot) => *slot = integer,
+                slot => put(slot, Value::Integer(integer))?,
+            }
+            Some(next)
+        }};
+    }
+    let branch = |taken: bool, to: u32| {
+        if taken {
+            // Left to itself the compiler picks the next instruction with a conditional move, which is not predicted.
+            std::hint::black_box(());
+            return Some(to as usize);
+        }
+        Some(next)
+    };
+    match *op {
+        Op::Move { dst, src } => match *read(src)? {
+            Value::Integer(integer) => give!(dst, integer),
+            Value::Boolean(truth) => put(locals.get_mut(usize::from(dst.0))?, truth.into()).map(|()| next),
+            _ => None,
+        },
+        Op::AddIntegers { dst, a, b } => give!(dst, integer(a)?.checked_add(integer(b)?)?),
+        Op::SubtractIntegers { dst, a, b } => give!(dst, integer(a)?.checked_sub(integer(b)?)?),
+        Op::MultiplyIntegers { dst, a, b } => give!(dst, integer(a)?.checked_mul(integer(b)?)?),
+        Op::AddConstant { dst, a, b } => give!(dst, integer(a)?.checked_add(b)?),
+        Op::MultiplyConstant { dst, a, b } => give!(dst, integer(a)?.checked_mul(b)?),
+        Op::MultiplyAdd { dst, a, b, plus } => {
+            give!(dst, integer(a)?.checked_mul(b)?.checked_add(as_integer(read(plus)?)?)?)
+        }
+        Op::DivideConstant { dst, a, b } => give!(dst, b.divide(integer(a)?)?),
+        Op::ModConstant { dst, a, b } => give!(dst, b.remainder(integer(a)?)?),
+        Op::Length { dst, a } => give!(dst, as_ascii(read(a)?)?.len() as i64),
+        Op::Substring { dst, source, from, length } => {
+            let (from, length) = (as_integer(read(from)?)?, as_integer(read(length)?)?);
+            let part = as_ascii(read(source)?)?.get((from as usize).wrapping_sub(1)..)?.get(..length as usize)?;
+            let part = Text::from_short_ascii(part)?;
+            put(locals.get_mut(usize::from(dst.0))?, part.into()).map(|()| next)
+        }
+        Op::PositionAmong { dst, wanted, ref places, .. } => {
+            let &[wanted] = as_ascii(local(wanted)?)? else { return None };
+            give!(dst, i64::from(*places.0.get(usize::from(wanted))?))
+        }
+        Op::Convert { dst, to: esql_runtime::Type::Integer, src } => {
+            give!(dst, esql_stdlib::cast::parse_integer(as_ascii(read(src)?)?)?)
+        }
+        Op::Not { dst, a } => {
+            let &Value::Boolean(truth) = read(a)? else { return None };
+            put(locals.get_mut(usize::from(dst.0))?, (!truth).into()).map(|()| next)
+        }
+        Op::Jump { to } => Some(to as usize),
+        Op::JumpIf { on, cond, to } => {
+            let &Value::Boolean(truth) = read(cond)? else { return None };
+            branch(on.holds(Some(truth)), to)
+        }
+        Op::BranchIntegers { on, a, b, to } => branch(on.holds(Some(integer(a)?.cmp(&integer(b)?))), to),
+        Op::BranchConstant { on, a, to, b } => branch(on.holds(Some(integer(a)?.cmp(&b))), to),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn as_integer(value: &Value) -> Option<i64> {
+    if let Value::Integer(integer) = value { Some(*integer) } else { None }
+}
+
+#[inline(always)]
+fn as_ascii(value: &Value) -> Option<&[u8]> {
+    if let Value::Character(text) = value { text.as_ascii() } else { None }
+}
+
+/// Overwrites a register that has nothing to drop, with a value that has nothing either.
+#[inline(always)]
+fn put(slot: &mut Value, value: Value) -> Option<()> {
+    let value = std::mem::ManuallyDrop::new(value);
+    (!slot.may_own_memory())
+        .then(|| std::mem::forget(std::mem::replace(slot, std::mem::ManuallyDrop::into_inner(value))))
+}
