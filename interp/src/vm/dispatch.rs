@@ -3,14 +3,8 @@
 use esql_runtime::{Exception, Result, Value};
 use esql_stdlib::{cast, operators};
 
-<<<<<<< HEAD
-use super::registers::{Registers, set, set_integer};
-use super::{Activation, Cursor, MAX_CALL_DEPTH, Run, Vm, scalars};
-=======
 use super::registers::{Registers, set};
 use super::{Activation, Cursor, MAX_CALL_DEPTH, Run, Vm, quick, scalars};
-use crate::Observation;
->>>>>>> b0afa79 (Speed up the VM's integer loop, path steps and collection)
 use crate::bytecode::{Chunk, Op, Reg};
 
 pub(super) struct Frame<'c> {
@@ -185,11 +179,7 @@ impl Vm {
                         // A value left behind would keep its owner from appending to it in place.
                         for register in locals[chunk.kept_registers..].iter_mut().filter(|value| value.may_own_memory())
                         {
-<<<<<<< HEAD
                             *register = Value::Null;
-=======
-                            register.clear();
->>>>>>> b0afa79 (Speed up the VM's integer loop, path steps and collection)
                         }
                         let Some(caller) = callers.pop() else { return Ok(value) };
                         (chunk, pc, base, self.bases[0]) = (caller.chunk, caller.pc, caller.base, caller.field_base);
