@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use esql_flow::records::Framing;
+use esql_flow::records::{self, Framing};
 use esql_flow::sources::about;
 use esql_flow::{InputFormat, Preset};
 use esql_runtime::domain::{DomainId, JsonSettings, Options};
@@ -104,6 +104,10 @@ impl Arguments {
             }
             Some(path) if is_standard(path) => return Err(refused("--failed", "name a file or a folder")),
             _ => {}
+        }
+        if let (Some(framing), Some(domain)) = (&self.records.0, self.domain) {
+            let opened = records::Records::open(&b" "[..], framing, Some(domain), self.ccsid, self.parser_options());
+            opened.map_err(|exception| refused("--records", &exception.text))?;
         }
         let try_out = |flag, format: esql_runtime::Result<InputFormat>| {
             let received =
