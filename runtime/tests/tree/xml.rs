@@ -232,11 +232,11 @@ fn a_window_may_end_anywhere() {
 #[test]
 fn a_large_file_is_read_as_a_small_one_is() {
     let random = &mut Rng::with_seed(1);
-    let parts: Vec<_> = (0..50).map(|_| crate::documents::document(DomainId::XMLNSC, random)).collect();
+    let parts: Vec<_> = (0..12).map(|_| crate::documents::document(DomainId::XMLNSC, random)).collect();
     let mut parts: Vec<_> = parts.iter().map(|part| part[part.find("<Data").unwrap()..].to_string()).collect();
-    parts.push(format!("<huge x='{0}'>{0}</huge>", "é&amp;".repeat(60_000)));
-    let document = format!("<a>{}</a>", parts.concat());
-    assert!(document.len() > 1 << 20);
+    parts.push(format!("<huge x='{0}'>{0}</huge>", "é&amp; and some more words after it".repeat(4000)));
+    // The blanks put it on disk.
+    let document = format!("<a>{}</a{}>", parts.concat(), " ".repeat(1 << 20));
     for domain in [DomainId::XMLNSC, DomainId::XMLNS] {
         let rewritten = |text: &str| rewritten(domain, text.as_bytes(), &Options::default()).unwrap();
         let expected: String = parts.iter().map(|part| rewritten(part)).collect();
