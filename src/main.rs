@@ -4,6 +4,7 @@ mod check;
 mod failure;
 mod program;
 mod run;
+mod test_command;
 
 use std::process::ExitCode;
 
@@ -22,6 +23,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(Box<run::Arguments>),
+    Test(test_command::Arguments),
     Check(check::Arguments),
 }
 
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
     let command = Arguments::parse().command;
     let work = move || match command {
         Command::Run(arguments) => run::run(*arguments),
+        Command::Test(arguments) => test_command::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
     };
     // The compiler recurses over the syntax tree, and the main thread's stack may be small.

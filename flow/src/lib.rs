@@ -2,6 +2,7 @@
 
 mod broker;
 mod input;
+pub mod mxml;
 mod preset;
 pub mod project;
 pub mod records;

@@ -13,7 +13,7 @@ mod program;
 mod sql_name;
 mod vm;
 
-pub use compile::{CompileOptions, Source, compile};
+pub use compile::{CompileOptions, Source, compile, runtime_type};
 pub use diagnostic::{Diagnostic, Severity};
 pub use esql_grammar::ast::{Direction, Language, ModuleKind};
 pub use external::{

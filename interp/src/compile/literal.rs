@@ -32,7 +32,7 @@ impl Compiler<'_> {
 }
 
 /// `None` for ROW and REFERENCE.
-pub(super) fn runtime_type(data_type: DataType) -> Option<Type> {
+pub fn runtime_type(data_type: DataType) -> Option<Type> {
     Some(match data_type {
         DataType::Boolean => Type::Boolean,
         DataType::Integer => Type::Integer,

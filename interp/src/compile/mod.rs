@@ -37,6 +37,7 @@ use esql_runtime::{Type, Value};
 
 pub(crate) use assign::Target;
 pub(crate) use eval::compile_eval;
+pub use literal::runtime_type;
 pub(crate) use scope::Environment;
 pub(crate) use symbols::Symbols;
 

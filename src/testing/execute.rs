@@ -1,0 +1,291 @@
+//! Running one test's module on a machine of its own, with time and chance fixed.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use chrono::NaiveDateTime;
+use esql_flow::report::log_line;
+use esql_flow::sources::about;
+use esql_flow::{InputFormat, Outlet, SingleNode, mxml};
+use esql_interp::{DatabaseReply, DatabaseRequest, Destination, LogEntry, Observation, RoutineCall, Vm};
+use esql_runtime::domain::{DomainId, Options, Output};
+use esql_runtime::message::{Assembly, Properties};
+use esql_runtime::tree::Tree;
+use esql_runtime::{Bytes, CodePage, Exception, ExceptionKind, Result, Value};
+use esql_stdlib::{Clock, Context};
+
+use super::case::{Case, Expected, Form};
+use super::field::Field;
+use super::programs::Compiled;
+use super::stubs::Answering;
+use super::{Broken, Settings, driver};
+use crate::observe::{Coverage, Tracer};
+
+/// The clock is read once in so many statements.
+const STATEMENTS_PER_CHECK: u32 = 256;
+/// A runaway loop must not fill the memory before its time is up.
+const KEPT_BYTES: usize = 256 << 20;
+const TRACE_BYTES: usize = 4 << 20;
+
+/// Everything that a test can expect something of.
+#[derive(Default)]
+pub struct Outcome {
+    pub sent: Vec<Sent>,
+    /// That of an expression or routine, cast to CHARACTER.
+    pub value: Option<Value>,
+    pub args: Vec<Field>,
+    pub environment: Vec<Field>,
+    pub log: Vec<String>,
+    /// What went wrong with the calls to stubs.
+    pub complaints: Vec<String>,
+    pub exception: Option<Box<Exception>>,
+    /// The run was stopped by one of the runner's limits, which no test can expect.
+    pub was_stopped: bool,
+}
+
+/// A propagated message. Only the parts that the test looks at are kept, as taking them parses the whole message.
+pub struct Sent {
+    /// `out1`, or `label.NAME`.
+    pub terminal: String,
+    pub body: Option<Body>,
+    /// The children of Root, LocalEnvironment, Environment and ExceptionList.
+    pub trees: [Vec<Field>; 4],
+    pub recording: String,
+}
+
+pub struct Body {
+    pub bytes: Vec<u8>,
+    pub domain: DomainId,
+    pub code_page: CodePage,
+    pub is_text: bool,
+}
+
+pub fn execute(
+    case: &Case,
+    compiled: &Compiled,
+    settings: Settings,
+    mut coverage: Option<&mut Coverage>,
+    trace: &mut String,
+) -> Result<Outcome, Broken> {
+    if let Some(coverage) = coverage.as_mut().filter(|_| compiled.is_first()) {
+        coverage.add_program(compiled.program(), compiled.files());
+    }
+    let node = deploy(case, compiled)?;
+    let mut vm = Vm::default();
+    vm.context = Context::new(Box::new(FixedClock(Cell::new(case.now))));
+    vm.context.set_zone(case.zone.clone());
+    vm.context.seed(case.seed);
+    let input = receive(case, &mut vm.tree)?;
+    let mut probe = Probe {
+        expected: &case.expected,
+        outcome: Outcome::default(),
+        stubs: Answering::new(&case.stubs),
+        kept: 0,
+        limit: case.timeout.or(settings.timeout).map(|limit| (Instant::now(), limit)),
+        statements: 0,
+        coverage: coverage.map(|coverage| (coverage, compiled)),
+        tracer: settings.trace.then(|| (Tracer::default(), trace)),
+    };
+    let ran = input.and_then(|input| {
+        input.pin(&mut vm.tree);
+        let ran = node.process(&mut vm, input, &mut probe);
+        if !case.expected.environment.is_empty() {
+            probe.outcome.environment = Field::children_of(&mut vm.tree, input.environment)?;
+        }
+        ran
+    });
+    Ok(Outcome { exception: ran.err(), complaints: probe.stubs.complaints(), ..probe.outcome })
+}
+
+fn deploy<'p>(case: &Case, compiled: &'p Compiled) -> Result<SingleNode<'p>, Broken> {
+    let (subject, program) = (&case.subject, compiled.program());
+    let mut node = SingleNode::new(program, compiled.module(subject.module.as_deref())?);
+    node.mode = subject.mode.unwrap_or(node.mode);
+    for (name, value) in &subject.externals {
+        if !program.externals().any(|external| external.name == *name) {
+            return Err(format!("externals.{name}: the sources declare no EXTERNAL variable with that name").into());
+        }
+        node.externals.insert(name.clone(), value.clone());
+    }
+    match node.missing_externals().first().map(|external| &external.name) {
+        Some(name) => Err(format!("the EXTERNAL variable {name} has no default; set `externals.{name}`").into()),
+        None => Ok(node),
+    }
+}
+
+/// A fault in the body is an exception that the test may expect. One in a file is not.
+fn receive(case: &Case, tree: &mut Tree) -> Result<Result<Assembly>, Broken> {
+    let input = &case.input;
+    let (mut domain, mut code_page) = (input.domain, input.code_page);
+    let bytes = match input.body.as_ref().map(|body| &body.form) {
+        None | Some(Form::Like(_)) => None,
+        Some(Form::Hex(bytes)) => Some(bytes.clone()),
+        Some(Form::File(path)) => {
+            domain = domain.or_else(|| InputFormat::domain_of_file(path));
+            Some(std::fs::read(path).map_err(|error| about(path, error).to_string())?)
+        }
+        Some(Form::Text(text)) => {
+            let mut bytes = Vec::new();
+            let encoded = code_page.get_or_insert(CodePage::UTF8).encode(text, &mut bytes);
+            encoded.map_err(|error| format!("input: {}", error.root_cause().text))?;
+            Some(bytes)
+        }
+    };
+    let assembly = match (bytes.map(Bytes::from), input.body.as_ref().and_then(|body| body.recording())) {
+        (Some(bytes), Some(path)) => {
+            let recording = mxml::read(tree, bytes.into());
+            Ok(recording.map_err(|error| format!("{}: {}", path.display(), error.root_cause().text))?.assembly)
+        }
+        (Some(bytes), None) => InputFormat::new(domain, code_page, &bytes).and_then(|mut format| {
+            format.properties.creation_time = case.now;
+            format.receive(tree, bytes.into())
+        }),
+        (None, _) => {
+            let assembly = Assembly::new(tree);
+            let ccsid = code_page.unwrap_or(CodePage::UTF8).ccsid();
+            Properties { creation_time: case.now, ccsid, ..Properties::default() }.add_to(tree, assembly.root);
+            Ok(assembly)
+        }
+    };
+    Ok(assembly.and_then(|assembly| {
+        Field::set_all(&input.headers, tree, assembly.root)?;
+        Field::set_all(&input.local_environment, tree, assembly.local_environment)?;
+        Field::set_all(&input.environment, tree, assembly.environment)?;
+        Ok(assembly)
+    }))
+}
+
+/// Only SLEEP moves it, and at once.
+struct FixedClock(Cell<NaiveDateTime>);
+
+impl Clock for FixedClock {
+    fn now(&self) -> NaiveDateTime {
+        self.0.get()
+    }
+
+    fn sleep(&self, duration: Duration) -> bool {
+        let later = chrono::TimeDelta::from_std(duration).ok().and_then(|by| self.now().checked_add_signed(by));
+        later.map(|later| self.0.set(later)).is_some()
+    }
+}
+
+/// What the module's terminals are wired to.
+struct Probe<'a> {
+    expected: &'a Expected,
+    outcome: Outcome,
+    stubs: Answering<'a>,
+    kept: usize,
+    limit: Option<(Instant, Duration)>,
+    statements: u32,
+    coverage: Option<(&'a mut Coverage, &'a Compiled)>,
+    tracer: Option<(Tracer, &'a mut String)>,
+}
+
+impl Probe<'_> {
+    fn stop(&mut self, why: String) -> Result<()> {
+        self.outcome.was_stopped = true;
+        Err(Exception::new(ExceptionKind::Fatal, 2111, why))
+    }
+
+    fn trace(&mut self, write: impl FnOnce(&mut Tracer, &mut String)) {
+        if let Some((tracer, text)) = &mut self.tracer {
+            write(tracer, text);
+            if text.len() > TRACE_BYTES {
+                text.push_str("(the trace of a test ends at 4 MiB)\n");
+                self.tracer = None;
+            }
+        }
+    }
+}
+
+impl Outlet for Probe<'_> {
+    fn send(&mut self, tree: &mut Tree, destination: &Destination, message: Assembly) -> Result<()> {
+        self.trace(|tracer, text| tracer.propagated(destination, text));
+        let sent = Sent::take(tree, destination, message, self.expected)?;
+        self.kept += size_of::<Sent>() + sent.recording.len() + sent.body.as_ref().map_or(0, |body| body.bytes.len());
+        self.outcome.sent.push(sent);
+        Ok(())
+    }
+
+    fn log(&mut self, entry: LogEntry) {
+        match &entry.message.inserts[..] {
+            [value] if entry.message.catalog == driver::CATALOG => self.outcome.value = Some(value.clone()),
+            [Value::Character(name), value] if entry.message.catalog == driver::CATALOG => {
+                self.outcome.args.push(Field { name: name.clone(), value: value.clone(), ..Field::default() });
+            }
+            _ => {
+                let line = log_line(&entry);
+                self.kept += line.len();
+                self.outcome.log.push(line);
+            }
+        }
+    }
+
+    fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
+        self.stubs.database(request)
+    }
+
+    fn call_routine(&mut self, _: &mut Tree, call: RoutineCall) -> Result<Value> {
+        self.stubs.call_routine(call)
+    }
+
+    fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {
+        if let Some((coverage, compiled)) = &mut self.coverage {
+            coverage.count(&observation, compiled.files());
+        }
+        self.trace(|tracer, text| tracer.observe(&mut vm.tree, &observation, text));
+        self.statements = self.statements.wrapping_add(1);
+        match self.limit {
+            _ if self.kept > KEPT_BYTES => {
+                self.stop("the test was stopped here, with over 256 MiB of messages and log".into())
+            }
+            Some((start, limit)) if self.statements.is_multiple_of(STATEMENTS_PER_CHECK) && start.elapsed() > limit => {
+                self.stop(format!("the test was stopped here after {limit:?}; `timeout` gives it more seconds"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Sent {
+    pub fn take(tree: &mut Tree, destination: &Destination, message: Assembly, expected: &Expected) -> Result<Self> {
+        let terminal = match destination {
+            Destination::Terminal(terminal) => terminal.name().to_owned(),
+            Destination::Label(label) => format!("label.{label}"),
+        };
+        let own =
+            || expected.terminals.iter().filter(|wanted| wanted.name == terminal).flat_map(|wanted| &wanted.messages);
+        let is_recorded =
+            |wanted: &super::case::Message| wanted.body.as_ref().is_some_and(|body| body.recording().is_some());
+        let wants_recording = own().any(is_recorded);
+        let mut trees: [Vec<Field>; 4] = Default::default();
+        let roots = [message.root, message.local_environment, message.environment, message.exception_list];
+        let wanted = [
+            own().any(|wanted| !wanted.headers.is_empty()),
+            own().any(|wanted| !wanted.local_environment.is_empty()),
+            false,
+            false,
+        ];
+        for ((fields, root), is_wanted) in trees.iter_mut().zip(roots).zip(wanted) {
+            if is_wanted || wants_recording {
+                *fields = Field::children_of(tree, root)?;
+            }
+        }
+        let recording = if wants_recording { mxml::write(tree, message)? } else { String::new() };
+        // A recording can hold a body that cannot be written.
+        let wants_body = expected.want.is_some() || !wants_recording || !own().all(is_recorded);
+        let body = if wants_body { Body::of(tree, message)? } else { None };
+        Ok(Self { terminal, body, trees, recording })
+    }
+}
+
+impl Body {
+    fn of(tree: &mut Tree, message: Assembly) -> Result<Option<Self>> {
+        let Some(body) = tree.body_of(message.root)? else { return Ok(None) };
+        let (mut bytes, code_page, domain) = (Vec::new(), tree.code_page_of(body)?, tree.domain(body));
+        let mut out = Output::new(&mut bytes, None, code_page);
+        let written = tree.write(body, &Options::default(), &mut out);
+        out.finish(written)?;
+        Ok(Some(Self { bytes, domain, code_page, is_text: domain.parser()?.is_text() }))
+    }
+}
