@@ -9,6 +9,7 @@ pub mod field_type;
 pub mod headers;
 pub mod interrupt;
 pub mod message;
+pub mod models;
 pub mod names;
 pub mod options;
 pub mod source;

@@ -187,7 +187,7 @@ impl Tree {
     /// The code page in which the body of a message is written.
     pub fn code_page_of(&mut self, body: NodeId) -> Result<CodePage> {
         let parser = self.domain(body).parser()?;
-        if !parser.is_text() {
+        if !parser.has_code_page() {
             return Ok(CodePage::UTF8);
         }
         match (self.encoding_of(body)?, self.unchanged_bit_stream(body)) {

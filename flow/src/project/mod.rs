@@ -9,6 +9,7 @@ mod build;
 mod descriptor;
 mod libraries;
 mod open;
+mod schemas;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use std::{fs, io};
 use esql_interp::{Diagnostic, Source};
 
 pub use self::build::Build;
+pub use self::schemas::Schemas;
 use crate::sources;
 
 pub struct Workspace {

@@ -30,6 +30,7 @@ fn given(registers: &Registers, clauses: &BitStreamClauses) -> Result<Given> {
             message_set: text(set, "SET")?,
             message_type: text(message_type, "TYPE")?,
             format: text(format, "FORMAT")?,
+            encoding: number(encoding, "an ENCODING")?.unwrap_or(0),
             ..Options::default()
         },
         ccsid: number(ccsid, "a CCSID")?,

@@ -3,6 +3,7 @@
 //! To add one, implement [`Domain`] and give it a row in `DOMAINS`. Nothing outside this crate changes.
 
 mod blob;
+mod dfdl;
 mod json;
 mod output;
 mod split;
@@ -17,6 +18,7 @@ pub use output::{Output, unwritable};
 pub use split::{Cut, Splitter};
 
 use crate::codepage::CodePage;
+use crate::models::Models;
 use crate::names::{Atom, Name};
 use crate::source::{Source, Spool, unreadable};
 use crate::tree::{NodeId, Reader, Tree};
@@ -33,6 +35,11 @@ pub trait Domain: Sync {
     /// Whether a bit stream is text, which has a code page and which a line end may follow.
     fn is_text(&self) -> bool {
         true
+    }
+
+    /// Whether the CCSID has a say in how a bit stream is read and written.
+    fn has_code_page(&self) -> bool {
+        self.is_text()
     }
 
     /// The code page of a bit stream that came with no CCSID, from its first bytes.
@@ -64,6 +71,10 @@ pub struct Options {
     pub format: Text,
     /// The elements that XMLNSC leaves unparsed, as paths such as `//Name`.
     pub opaque_elements: Vec<String>,
+    /// MQ's mask for the byte order of numbers, or 0 if none is given.
+    pub encoding: i64,
+    /// `Tree::parse` supplies its own. A splitter has no tree, so needs them here.
+    pub models: Option<Arc<Models>>,
 }
 
 impl Options {
@@ -116,7 +127,7 @@ domains! {
     EMAIL_INPUT_HEADER = "EmailInputHeader", Role::Header;
     EMAIL_OUTPUT_HEADER = "EmailOutputHeader", Role::Header;
     SOAP = "SOAP", Role::Unsupported;
-    DFDL = "DFDL", Role::Unsupported;
+    DFDL = "DFDL", Role::Body(&dfdl::Dfdl);
     MRM = "MRM", Role::Unsupported;
     MIME = "MIME", Role::Unsupported;
     DATA_OBJECT = "DataObject", Role::Unsupported;
@@ -272,7 +283,11 @@ impl Tree {
     /// FolderBitStream the document's top field.
     pub fn parse(&mut self, domain: DomainId, bit_stream: BitStream, options: &Options) -> Result<NodeId> {
         refuse_validation(options)?;
-        let reader = domain.parser()?.open(bit_stream, options)?;
+        let reader = if domain == DomainId::DFDL && options.models.is_none() {
+            domain.parser()?.open(bit_stream, &Options { models: Some(self.models.clone()), ..options.clone() })?
+        } else {
+            domain.parser()?.open(bit_stream, options)?
+        };
         let body = self.new_loose(domain.field_name(), field_type::NAME, domain);
         self.set_body(body, reader);
         if options.bits & options::PARSE_TIMING_MASK != options::PARSE_ON_DEMAND {
@@ -297,7 +312,8 @@ impl Tree {
         let parser = self.domain(field).parser()?;
         match self.unchanged_bit_stream(field).filter(|_| !options.is_folder()) {
             Some(original)
-                if !parser.is_text() || original.code_page_in(parser).is_ok_and(|page| page == out.code_page()) =>
+                if !parser.has_code_page()
+                    || original.code_page_in(parser).is_ok_and(|page| page == out.code_page()) =>
             {
                 original.source.pieces(0..original.source.len(), |piece| out.raw(piece))
             }

@@ -25,6 +25,7 @@ mod walk;
 use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -35,6 +36,7 @@ pub use unread::{Builder, OriginId, Place, Reach, Reader, Rest, Span, Unread};
 pub use walk::{Met, Walk};
 
 use crate::domain::{DomainId, JsonSettings};
+use crate::models::Models;
 use crate::names::{Atom, Name, Names};
 use crate::{Exception, Result, Text, Value, field_type};
 
@@ -270,6 +272,8 @@ pub struct Tree {
     nodes: Arena,
     pub names: Names,
     pub json: JsonSettings,
+    /// The schemas of the application that is running.
+    pub models: Arc<Models>,
     origins: unread::Origins,
     indexes: HashMap<NodeId, index::ChildIndex>,
     answers: index::Answers,
@@ -288,6 +292,7 @@ impl Default for Tree {
             nodes: Arena { nodes: vec![sentinel], used: 1, free: NodeId::NONE, live: 0 },
             names: Names::default(),
             json: JsonSettings::default(),
+            models: Models::none(),
             origins: Default::default(),
             indexes: HashMap::default(),
             answers: Default::default(),
