@@ -8,8 +8,8 @@ use esql_runtime::source::Source;
 use esql_runtime::tree::{Position, Tree};
 use esql_runtime::{CodePage, Result};
 
-use crate::Preset;
 use crate::sources::has_extension;
+use crate::{Preset, mxml};
 
 /// MQ's Encoding for big-endian numbers.
 const BIG_ENDIAN: i64 = 273;
@@ -60,6 +60,15 @@ impl InputFormat {
         Preset::apply_all(&self.presets, tree, assembly, &self.properties)?;
         let body = tree.parse(self.domain, BitStream { source, code_page: Some(self.code_page) }, &self.options)?;
         tree.insert(body, assembly.root, Position::LastChild)?;
+        Ok(assembly)
+    }
+
+    /// The trees of an `.mxml` recording, and any presets.
+    pub fn replay(&self, tree: &mut Tree, recording: Source) -> Result<Assembly> {
+        let assembly = mxml::read(tree, recording)?.assembly;
+        mxml::before_body(tree, assembly.root, |tree| {
+            Preset::apply_all(&self.presets, tree, assembly, &self.properties)
+        })?;
         Ok(assembly)
     }
 }

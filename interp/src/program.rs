@@ -111,6 +111,11 @@ impl Program {
         listing
     }
 
+    /// The file of each routine and global variable.
+    pub fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
+        self.chunks.iter().map(|chunk| &chunk.file)
+    }
+
     /// Every statement and branch that observed code can report.
     pub fn observation_points(&self) -> impl Iterator<Item = Observation<'_>> {
         self.chunks.iter().flat_map(|Chunk { file, code, spans, .. }| {

@@ -26,12 +26,15 @@ pub struct Arguments {
     /// .esql files, folders, projects or .bar files
     #[arg(value_name = "SOURCE", required = true)]
     pub sources: Vec<PathBuf>,
-    /// A message file, or - for standard input; give it several times for several
+    /// A message file, an .mxml recording, or - for standard input; give it several times for several
     #[arg(short, long = "input", value_name = "FILE", default_value = "-")]
     pub inputs: Vec<PathBuf>,
     /// A file, replaced only if nothing stops the run; or DIR/, for a file for each message [default: standard output]
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
+    /// What is written of each message: its body, its trees as a Trace node shows them, or a recording
+    #[arg(long, value_enum, value_name = "FORMAT", default_value = "body")]
+    pub output_format: OutputFormat,
     /// The module to run, where the sources hold several
     #[arg(long, value_name = "NAME")]
     pub module: Option<String>,
@@ -71,11 +74,28 @@ pub struct Arguments {
     /// numberPrecisionType=double, allowScientificNotation=true or escapeMode=preserveForwardSlashes
     #[arg(long, value_name = "NAME=VALUE", value_parser = json_setting, help_heading = "Parsing")]
     json: Vec<(String, String)>,
+
+    /// Shows each statement on standard error, with the values that it read and set
+    #[arg(long, help_heading = "Watching")]
+    pub trace: bool,
+    /// Reports time, bytes parsed, and peak fields and memory
+    #[arg(long, help_heading = "Watching")]
+    pub stats: bool,
+    /// Reports the source lines that took the most time
+    #[arg(long, conflicts_with = "trace", help_heading = "Watching")]
+    pub profile: bool,
 }
 
 /// `None` takes each input whole.
 #[derive(Clone)]
 pub struct Records(pub Option<Framing>);
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum OutputFormat {
+    Body,
+    Tree,
+    Mxml,
+}
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum ParseTiming {
@@ -97,6 +117,12 @@ impl Arguments {
             check_readable(path).map_err(|error| about(path, error))?;
         }
         let refused = |flag, text: &str| Failure::Usage(format!("{flag}: {text}"));
+        if self.profile && self.jobs > 1 {
+            return Err(refused("--profile", "it times one thread, so leave out --jobs"));
+        }
+        if self.inputs.iter().any(|path| esql_flow::mxml::is_recording(path)) && self.records.0.is_some() {
+            return Err(refused("--records", "an .mxml recording is one message"));
+        }
         let joins_messages = self.records.0.is_none() && self.inputs.len() > 1;
         match &self.failed {
             Some(path) if joins_messages && !names_folder(path) => {

@@ -12,11 +12,13 @@ mod results;
 mod sink;
 mod target;
 mod threads;
+mod watch;
 mod worker;
 
 use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::Instant;
 
 use esql_flow::SingleNode;
 use esql_interp::{CompileOptions, Shared};
@@ -25,6 +27,7 @@ pub use self::arguments::Arguments;
 use self::feed::Feed;
 use self::progress::Progress;
 use self::results::Results;
+use self::watch::Watch;
 use self::worker::Worker;
 use crate::failure::Failure;
 use crate::program;
@@ -36,27 +39,37 @@ struct Job {
     shared: Arc<Shared>,
     /// Whether each message gets a file of its own.
     writes_files: bool,
+    watch: Watch,
 }
 
 /// Whether a run may go on. `Break` follows a failure that has been reported.
 type Verdict = io::Result<ControlFlow<()>>;
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    let (started, options) = (Instant::now(), CompileOptions { observed: arguments.profile, traced: arguments.trace });
     // A failed run does not wait for its threads, so what they use lasts as long as the process.
-    let (program, module) = program::load(&arguments.sources, arguments.module.as_deref(), CompileOptions::default())?;
+    let (program, module) = program::load(&arguments.sources, arguments.module.as_deref(), options)?;
     let program = Box::leak(Box::new(program));
     let node = program::deploy(program, &program.modules()[module], &arguments.definitions)?;
     arguments.check()?;
+    let watch = Watch::new(&arguments, started);
     let progress = Progress::start(&arguments.inputs, arguments.output.is_some());
     let mut results = Results::open(&arguments, progress.clone())?;
-    let job =
-        Box::leak(Box::new(Job { arguments, node, shared: Arc::default(), writes_files: results.writes_files() }));
+    let job = Box::leak(Box::new(Job {
+        arguments,
+        node,
+        shared: Arc::default(),
+        writes_files: results.writes_files(),
+        watch,
+    }));
     let feed = Feed::new(&job.arguments, progress);
     let verdict = match job.arguments.jobs {
         1 => on_this_thread(job, feed, &mut results),
         _ => threads::spread(job, feed, &mut results),
     };
-    results.close(verdict)
+    let outcome = results.close(verdict);
+    _ = io::Write::write_all(&mut io::stderr(), job.watch.report().as_bytes());
+    outcome
 }
 
 fn on_this_thread(job: &'static Job, mut feed: Feed, results: &mut Results) -> Verdict {

@@ -2,15 +2,18 @@
 
 use std::io;
 
-use esql_flow::Outlet;
+use esql::observe::Tracer;
 use esql_flow::report::log_line;
-use esql_interp::{Destination, LogEntry, Terminal};
-use esql_runtime::Result;
+use esql_flow::{Outlet, mxml};
+use esql_interp::{Destination, LogEntry, Observation, Terminal, Vm};
 use esql_runtime::domain::{DomainId, Options, Output, unwritable};
 use esql_runtime::message::Assembly;
 use esql_runtime::tree::{NodeId, Tree};
+use esql_runtime::view::View;
+use esql_runtime::{CodePage, Result};
 
 use super::Job;
+use super::arguments::OutputFormat;
 use super::sink::{Event, Sink, Stream};
 
 const FLUSH_AT: usize = 128 << 10;
@@ -19,11 +22,13 @@ pub struct Printer<'a> {
     job: &'a Job,
     buffer: &'a mut Vec<u8>,
     sink: &'a mut dyn Sink,
+    /// Made when it is first needed, so that each message's trace starts afresh.
+    tracer: Option<Box<Tracer>>,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(job: &'a Job, buffer: &'a mut Vec<u8>, sink: &'a mut dyn Sink) -> Self {
-        Self { job, buffer, sink }
+        Self { job, buffer, sink, tracer: None }
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
@@ -47,12 +52,44 @@ impl<'a> Printer<'a> {
         out.finish(outcome)
     }
 
-    fn write_file(&mut self, tree: &mut Tree, destination: &Destination, body: NodeId) -> Result<()> {
-        let name = format!("{}/{}", folder(destination), extension(tree.domain(body)));
+    /// Root, and each other tree that is not empty.
+    fn write_trees(&mut self, tree: &mut Tree, message: Assembly) -> Result<()> {
+        let mut drain = Stream { sink: self.sink, event: Event::Output };
+        let mut out = Output::new(self.buffer, Some(&mut drain), CodePage::UTF8);
+        let outcome = mxml::trees(message).into_iter().try_for_each(|(name, root)| {
+            if root != message.root && tree.first_child(root)?.is_none() {
+                return Ok(());
+            }
+            out.text.extend_from_slice(format!("{name}:\n").as_bytes());
+            View { escapes: true, ..View::default() }.whole(tree, root, &mut out)
+        });
+        out.finish(outcome)
+    }
+
+    /// Runs `write`, whose output with `-o DIR/` is a file of its own.
+    #[inline]
+    fn emit(
+        &mut self,
+        destination: &Destination,
+        extension: &str,
+        write: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        if !self.job.writes_files {
+            write(self)?;
+            return if self.buffer.len() >= FLUSH_AT { self.flush().map_err(unwritable) } else { Ok(()) };
+        }
+        let name = format!("{}/{extension}", folder(destination));
         self.sink.accept(Event::BeginFile, name.as_bytes()).map_err(unwritable)?;
-        let outcome = self.write(tree, body);
+        let outcome = write(self);
         let last = if outcome.is_ok() { Event::EndFile } else { Event::DiscardFile };
         outcome.and(self.flush().and_then(|()| self.sink.accept(last, &[])).map_err(unwritable))
+    }
+
+    #[cold]
+    fn trace(&mut self, write: impl FnOnce(&mut Tracer, &mut String)) -> Result<()> {
+        let mut text = String::new();
+        write(self.tracer.get_or_insert_default(), &mut text);
+        self.flush().and_then(|()| self.sink.accept(Event::Note, text.as_bytes())).map_err(unwritable)
     }
 }
 
@@ -61,12 +98,27 @@ impl Outlet for Printer<'_> {
         if *destination == Destination::Terminal(Terminal::Failure) {
             self.note("esql: a message was propagated to the failure terminal");
         }
-        let Some(body) = tree.body_of(message.root)? else { return Ok(()) };
-        if self.job.writes_files {
-            return self.write_file(tree, destination, body);
+        if self.job.arguments.trace {
+            self.trace(|tracer, text| tracer.propagated(destination, text))?;
         }
-        self.write(tree, body)?;
-        if self.buffer.len() >= FLUSH_AT { self.flush().map_err(unwritable) } else { Ok(()) }
+        match self.job.arguments.output_format {
+            OutputFormat::Body => {
+                let Some(body) = tree.body_of(message.root)? else { return Ok(()) };
+                self.emit(destination, extension(tree.domain(body)), |this| this.write(tree, body))
+            }
+            OutputFormat::Tree => self.emit(destination, "txt", |this| this.write_trees(tree, message)),
+            OutputFormat::Mxml => self.emit(destination, "mxml", |this| {
+                mxml::write(tree, message).map(|recording| this.buffer.extend_from_slice(recording.as_bytes()))
+            }),
+        }
+    }
+
+    fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {
+        self.job.watch.observe(self.job.node.program, &observation);
+        if self.job.arguments.trace {
+            self.trace(|tracer, text| tracer.observe(&mut vm.tree, &observation, text))?;
+        }
+        Ok(())
     }
 
     fn log(&mut self, entry: LogEntry) {

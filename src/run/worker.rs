@@ -23,6 +23,8 @@ pub struct Worker {
     vm: Vm,
     /// Output that no sink has been given yet.
     buffer: Vec<u8>,
+    /// Those of the current batch.
+    messages: u64,
 }
 
 struct Message<'a> {
@@ -37,11 +39,18 @@ impl Worker {
     pub fn new(job: &'static Job) -> Self {
         let mut vm = Vm::new(job.shared.clone());
         vm.tree.json = job.arguments.json_settings();
-        Self { job, vm, buffer: Vec::new() }
+        Self { job, vm, buffer: Vec::new(), messages: 0 }
     }
 
     /// By its end, `sink` has all that the batch gave.
-    pub fn batch(&mut self, Batch { path, content }: Batch, sink: &mut dyn Sink) -> Verdict {
+    pub fn batch(&mut self, batch: Batch, sink: &mut dyn Sink) -> Verdict {
+        let before = self.vm.tree.stats();
+        let verdict = self.each_message(batch, sink);
+        self.job.watch.add(std::mem::take(&mut self.messages), before, self.vm.tree.stats());
+        verdict
+    }
+
+    fn each_message(&mut self, Batch { path, content }: Batch, sink: &mut dyn Sink) -> Verdict {
         match content {
             Content::Whole(source) => {
                 let format = self.format_of(path, &source);
@@ -67,12 +76,21 @@ impl Worker {
 
     /// The path of every message: from its bytes, through the module, to `sink`.
     fn process(&mut self, message: &Message, sink: &mut dyn Sink) -> Result<()> {
-        let input = message.format.clone()?.receive(&mut self.vm.tree, message.source.clone())?;
+        let (format, source) = (message.format.clone()?, message.source.clone());
+        let input = match message.is_recording() {
+            true => format.replay(&mut self.vm.tree, source)?,
+            false => format.receive(&mut self.vm.tree, source)?,
+        };
         self.job.node.process(&mut self.vm, input, &mut Printer::new(self.job, &mut self.buffer, sink))
     }
 
     /// With `--failed`, a message's output is held back until it has succeeded.
     fn attempt(&mut self, message: &Message, sink: &mut dyn Sink) -> Verdict {
+        self.messages += 1;
+        if self.job.arguments.trace {
+            let record = message.record.map(|(record, _)| format!(", record {}", record.number)).unwrap_or_default();
+            self.printer(sink).note(&format!("message: {}{record}", input_name(message.path)));
+        }
         let outcome = if self.job.arguments.failed.is_some() {
             let mut held = Journal::default();
             let outcome = self.process(message, &mut held);
@@ -82,6 +100,7 @@ impl Worker {
         } else {
             self.process(message, sink)
         };
+        self.job.watch.end_message();
         let verdict = outcome.map_or_else(|exception| self.fail(exception, message, sink), |()| Ok(Continue(())));
         self.vm.reset();
         verdict
@@ -122,6 +141,10 @@ impl Worker {
 }
 
 impl Message<'_> {
+    fn is_recording(&self) -> bool {
+        self.record.is_none() && esql_flow::mxml::is_recording(self.path)
+    }
+
     /// Makes the line and column of a fault in a record count from the start of its input.
     fn place_in_input(&self, exception: &mut Exception) {
         let (Some((record, batch)), Some(fault)) = (self.record, &mut exception.input) else {
@@ -140,7 +163,8 @@ impl Message<'_> {
     /// Writes the message as it arrived, so that the same command can read it again.
     fn keep(&self, sink: &mut dyn Sink) -> io::Result<()> {
         let domain = self.format.as_ref().map_or(DomainId::BLOB, |format| format.domain);
-        sink.accept(Event::BeginFailed, format!("/{}", extension(domain)).as_bytes())?;
+        let extension = if self.is_recording() { "mxml" } else { extension(domain) };
+        sink.accept(Event::BeginFailed, format!("/{extension}").as_bytes())?;
         if let Some((_, batch)) = self.record {
             sink.accept(Event::ByteOrderMark, &batch.byte_order_mark)?;
         }
@@ -155,7 +179,10 @@ impl Message<'_> {
 }
 
 fn report(exception: &Exception, path: &Path, record: Option<&Record>, sink: &mut dyn Sink) -> io::Result<()> {
-    let input = if is_standard(path) { "standard input".to_owned() } else { path.display().to_string() };
-    let place = MessagePlace { input, record: record.map(|record| (record.number, record.offset)) };
+    let place = MessagePlace { input: input_name(path), record: record.map(|record| (record.number, record.offset)) };
     sink.accept(Event::Note, Reporter::for_stderr().exception(exception, Some(&place)).as_bytes())
+}
+
+fn input_name(path: &Path) -> String {
+    if is_standard(path) { "standard input".to_owned() } else { path.display().to_string() }
 }

@@ -54,6 +54,11 @@ impl Case {
         self.line
     }
 
+    /// What reports call the ESQL that is written in the test.
+    pub(super) fn title(&self) -> String {
+        format!("{}: {}", self.file_name(), self.name)
+    }
+
     /// The files and folders that it reads.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         let golden = self.expected.messages().filter_map(|message| message.body.as_ref());

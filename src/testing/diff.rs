@@ -104,6 +104,10 @@ impl<'a> Comparison<'a> {
     fn field(&mut self, expected: &'a Field, actual: &'a Field) {
         let is_same = match (&expected.value, self.extent) {
             (Value::Null, Extent::Given) if !expected.children.is_empty() => true,
+            // MQ pads its fields with blanks.
+            (Value::Character(text), Extent::Given) if matches!(actual.domain, DomainId::MQMD | DomainId::MQRFH2) => {
+                !actual.value.is_null() && bare(&actual.value).trim_end() == text.trim_end()
+            }
             (Value::Character(text), Extent::Given) => !actual.value.is_null() && bare(&actual.value) == text.as_str(),
             (value, Extent::Given) => {
                 !matches!(actual.value, Value::Character(_)) && bare(value) == bare(&actual.value)

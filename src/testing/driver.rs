@@ -28,8 +28,7 @@ pub fn source(case: &Case, name: &str, sources: &[&Source]) -> Result<Source, St
             given(&subject.main),
             if sends { "TRUE" } else { "FALSE" },
         );
-        let file_name = format!("{}: {}", case.file_name(), case.name);
-        Source { inside: home.module.map(str::to_owned), ..Source::parse(file_name, text) }
+        Source { inside: home.module.map(str::to_owned), ..Source::parse(case.title(), text) }
     };
     let within = subject.module.as_deref().map(|name| find_module(sources, name)).transpose()?.unwrap_or_default();
     let Some(routine) = &subject.routine else {

@@ -10,15 +10,15 @@ use esql_flow::{InputFormat, Outlet, SingleNode, mxml};
 use esql_interp::{DatabaseReply, DatabaseRequest, Destination, LogEntry, Observation, RoutineCall, Vm};
 use esql_runtime::domain::{DomainId, Options, Output};
 use esql_runtime::message::{Assembly, Properties};
-use esql_runtime::tree::Tree;
-use esql_runtime::{Bytes, CodePage, Exception, ExceptionKind, Result, Value};
+use esql_runtime::tree::{NodeId, Tree};
+use esql_runtime::{Bytes, CodePage, Exception, ExceptionKind, Result, Value, headers};
 use esql_stdlib::{Clock, Context};
 
 use super::case::{Case, Expected, Form};
 use super::field::Field;
 use super::programs::Compiled;
 use super::stubs::Answering;
-use super::{Broken, Settings, driver};
+use super::{Settings, driver};
 use crate::observe::{Coverage, Tracer};
 
 /// The clock is read once in so many statements.
@@ -66,7 +66,7 @@ pub fn execute(
     settings: Settings,
     mut coverage: Option<&mut Coverage>,
     trace: &mut String,
-) -> Result<Outcome, Broken> {
+) -> Result<Outcome, String> {
     if let Some(coverage) = coverage.as_mut().filter(|_| compiled.is_first()) {
         coverage.add_program(compiled.program(), compiled.files());
     }
@@ -97,24 +97,24 @@ pub fn execute(
     Ok(Outcome { exception: ran.err(), complaints: probe.stubs.complaints(), ..probe.outcome })
 }
 
-fn deploy<'p>(case: &Case, compiled: &'p Compiled) -> Result<SingleNode<'p>, Broken> {
+fn deploy<'p>(case: &Case, compiled: &'p Compiled) -> Result<SingleNode<'p>, String> {
     let (subject, program) = (&case.subject, compiled.program());
-    let mut node = SingleNode::new(program, compiled.module(subject.module.as_deref())?);
+    let mut node = SingleNode::new(program, compiled.module()?);
     node.mode = subject.mode.unwrap_or(node.mode);
     for (name, value) in &subject.externals {
         if !program.externals().any(|external| external.name == *name) {
-            return Err(format!("externals.{name}: the sources declare no EXTERNAL variable with that name").into());
+            return Err(format!("externals.{name}: the sources declare no EXTERNAL variable with that name"));
         }
         node.externals.insert(name.clone(), value.clone());
     }
     match node.missing_externals().first().map(|external| &external.name) {
-        Some(name) => Err(format!("the EXTERNAL variable {name} has no default; set `externals.{name}`").into()),
+        Some(name) => Err(format!("the EXTERNAL variable {name} has no default; set `externals.{name}`")),
         None => Ok(node),
     }
 }
 
 /// A fault in the body is an exception that the test may expect. One in a file is not.
-fn receive(case: &Case, tree: &mut Tree) -> Result<Result<Assembly>, Broken> {
+fn receive(case: &Case, tree: &mut Tree) -> Result<Result<Assembly>, String> {
     let input = &case.input;
     let (mut domain, mut code_page) = (input.domain, input.code_page);
     let bytes = match input.body.as_ref().map(|body| &body.form) {
@@ -148,11 +148,28 @@ fn receive(case: &Case, tree: &mut Tree) -> Result<Result<Assembly>, Broken> {
         }
     };
     Ok(assembly.and_then(|assembly| {
-        Field::set_all(&input.headers, tree, assembly.root)?;
+        set_headers(case, tree, assembly.root)?;
         Field::set_all(&input.local_environment, tree, assembly.local_environment)?;
         Field::set_all(&input.environment, tree, assembly.environment)?;
         Ok(assembly)
     }))
+}
+
+/// A header that is not there yet starts with its defaults, as a transport would give it.
+fn set_headers(case: &Case, tree: &mut Tree, root: NodeId) -> Result<()> {
+    if case.input.headers.is_empty() {
+        return Ok(());
+    }
+    let ccsid = case.input.code_page.unwrap_or(CodePage::UTF8).ccsid();
+    let properties = Properties { creation_time: case.now, ccsid, ..Properties::default() };
+    mxml::before_body(tree, root, |tree| {
+        for domain in case.input.headers.iter().filter_map(|header| DomainId::from_name(&header.name).ok()) {
+            if tree.child_named(root, domain.name())?.is_none() {
+                headers::add(tree, root, domain, &properties)?;
+            }
+        }
+        Field::set_all(&case.input.headers, tree, root)
+    })
 }
 
 /// Only SLEEP moves it, and at once.
@@ -259,7 +276,7 @@ impl Sent {
             |wanted: &super::case::Message| wanted.body.as_ref().is_some_and(|body| body.recording().is_some());
         let wants_recording = own().any(is_recorded);
         let mut trees: [Vec<Field>; 4] = Default::default();
-        let roots = [message.root, message.local_environment, message.environment, message.exception_list];
+        let roots = mxml::trees(message).map(|(_, root)| root);
         let wanted = [
             own().any(|wanted| !wanted.headers.is_empty()),
             own().any(|wanted| !wanted.local_environment.is_empty()),

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use esql_runtime::domain::DomainId;
-use esql_runtime::tree::{Filter, NodeId, Position, Tree, check_depth};
-use esql_runtime::{Result, Text, Value, field_type};
+use esql_runtime::tree::{Filter, NodeId, Tree, check_depth};
+use esql_runtime::{Result, Text, Value, field_type, headers};
 
 use super::case::Place;
 
@@ -44,23 +44,21 @@ impl Field {
         Ok(fields)
     }
 
-    /// Sets the fields under `parent`, as SET would. Under a message's root, new ones go before the body.
+    /// Sets the fields under `parent`, as SET would. A header's own field keeps its type and its width.
     pub fn set_all(fields: &[Self], tree: &mut Tree, parent: NodeId) -> Result<()> {
-        let body = if tree.domain(parent) == DomainId::MESSAGE { tree.body_of(parent).unwrap_or(None) } else { None };
         let mut counts = HashMap::new();
         for field in fields {
             let name = tree.plain_name(&field.name);
             let nth = counts.entry(name).and_modify(|count| *count += 1).or_insert(1);
-            let node = match tree.nth_child(parent, &Filter::named(name), *nth)? {
-                Some(node) => node,
-                None => {
-                    let node = tree.append(parent, name, field_type::NAME);
-                    body.map_or(Ok(()), |body| tree.attach(node, body, Position::PreviousSibling))?;
-                    node
-                }
-            };
+            let found = tree.nth_child(parent, &Filter::named(name), *nth)?;
+            let node = found.unwrap_or_else(|| tree.append(parent, name, field_type::NAME));
             if field.children.is_empty() {
-                tree.assign(node, field.value.clone());
+                let domain = tree.domain(parent);
+                let value = match tree.own_value(node).data_type().filter(|_| domain.is_header()) {
+                    Some(kept) => esql_stdlib::cast(&mut Default::default(), &field.value, kept)?,
+                    None => field.value.clone(),
+                };
+                tree.assign(node, if found.is_some() { headers::padded(domain, &field.name, value)? } else { value });
             }
             Self::set_all(&field.children, tree, node)?;
         }

@@ -20,7 +20,6 @@ mod verdict;
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -121,7 +120,7 @@ pub fn find(paths: &[PathBuf]) -> io::Result<Vec<PathBuf>> {
 pub fn run<'c>(cases: &[&'c Case], settings: Settings) -> Report<'c> {
     let has_limit = settings.timeout.is_some() || cases.iter().any(|case| case.timeout.is_some());
     let options = CompileOptions { observed: has_limit || settings.coverage, traced: settings.trace };
-    let (programs, next) = (Programs::new(cases, options, settings.reporter), AtomicUsize::new(0));
+    let (programs, next) = (Programs::new(cases, options), AtomicUsize::new(0));
     let work = || {
         let (mut results, mut coverage) = (Vec::new(), Coverage::default());
         let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
@@ -154,19 +153,20 @@ fn run_one<'c>(
 ) -> TestResult<'c> {
     let (start, mut trace) = (Instant::now(), String::new());
     let problems = programs.compiled(index).and_then(|compiled| {
-        if let Some(rejected) = &case.expected.rejected {
-            return Ok(verdict::of_rejection(rejected, &compiled));
+        let errors = compiled.errors();
+        let report = || errors.iter().map(|error| settings.reporter.diagnostic(error)).collect::<String>();
+        match &case.expected.rejected {
+            Some(clues) => return Ok(verdict::of_rejection(clues, errors, report)),
+            None if !errors.is_empty() => return Err(report()),
+            None => {}
         }
         let outcome = execute::execute(case, &compiled, settings, settings.coverage.then_some(coverage), &mut trace)?;
         Ok(verdict::of_outcome(case, &outcome, settings.reporter))
     });
     let is_broken = problems.is_err();
-    let problems = problems.unwrap_or_else(|why| vec![Problem::new(&*why)]);
+    let problems = problems.unwrap_or_else(|why| vec![Problem::new(why)]);
     TestResult { case, problems, is_broken, trace, time: start.elapsed() }
 }
-
-/// Why a test cannot run. Many tests may share one.
-type Broken = Arc<str>;
 
 /// The same for every spelling of a path.
 fn identity(path: &Path) -> PathBuf {

@@ -6,6 +6,7 @@ use std::path::Path;
 use esql_flow::mxml;
 use esql_flow::report::{Reporter, headline};
 use esql_flow::sources::about;
+use esql_interp::Diagnostic;
 use esql_runtime::domain::{BitStream, DomainId, Options};
 use esql_runtime::tree::Tree;
 use esql_runtime::{Bytes, CodePage, Exception, Result, Value};
@@ -16,19 +17,17 @@ use super::case::{Case, Clue, Content, Form, Message, Terminal};
 use super::diff::{self, Difference, Extent, around_difference};
 use super::execute::{Body, Outcome, Sent};
 use super::field::Field;
-use super::programs::Compiled;
 
 const DIFFERENCES_SHOWN: usize = 20;
-const TREES: [&str; 4] = ["Root", "LocalEnvironment", "Environment", "ExceptionList"];
 
-pub fn of_rejection(clues: &[Clue], compiled: &Compiled) -> Vec<Problem> {
-    let Some(report) = compiled.errors() else {
+/// `report` draws the errors.
+pub fn of_rejection(clues: &[Clue], errors: &[Diagnostic], report: impl Fn() -> String) -> Vec<Problem> {
+    if errors.is_empty() {
         return vec![Problem::new("expected a compile error, but the source compiles")];
-    };
-    let errors = || compiled.program().diagnostics().filter(|error| report.contains(&error.message));
+    }
     let problem = |clue: &Clue| match clue {
-        Clue::Text(text) if errors().any(|error| error.message.contains(text) || error.code == text) => None,
-        _ => Some(Problem::new(format!("expected a compile error with {clue}, but got\n{report}"))),
+        Clue::Text(text) if errors.iter().any(|error| error.message.contains(text) || error.code == text) => None,
+        _ => Some(Problem::new(format!("expected a compile error with {clue}, but got\n{}", report()))),
     };
     clues.iter().filter_map(problem).collect()
 }
@@ -173,8 +172,8 @@ impl Judge<'_> {
             (Some(content), Some(body)) => self.exactly(label, content, body),
             (Some(content), None) => self.exactly(label, content, &value_body(&"".into())),
         }
-        self.given(label, TREES[0], &expected.headers, &sent.trees[0]);
-        self.given(label, TREES[1], &expected.local_environment, &sent.trees[1]);
+        self.given(label, "Root", &expected.headers, &sent.trees[0]);
+        self.given(label, "LocalEnvironment", &expected.local_environment, &sent.trees[1]);
     }
 
     fn by_path(&mut self, label: &str, content: &Content, body: &Body) {
@@ -204,7 +203,7 @@ impl Judge<'_> {
         let marked = CodePage::from_byte_order_mark(expected).filter(|_| matches!(content.form, Form::File(_)));
         let (expected, actual) =
             (parse(expected, marked.unwrap_or(body.code_page))?, parse(&body.bytes, body.code_page)?);
-        Ok(diff::compare(TREES[0], &[expected], &[actual], Extent::Whole, &self.case.expected.ignore))
+        Ok(diff::compare("Root", &[expected], &[actual], Extent::Whole, &self.case.expected.ignore))
     }
 
     /// `None` for a pattern, and for what cannot be had, which `exactly` reports.
@@ -259,18 +258,13 @@ impl Judge<'_> {
         let mut tree = Tree::default();
         let differences =
             mxml::read(&mut tree, Bytes::from(bytes).into()).and_then(|mxml::Recording { assembly, holds }| {
-                let roots = [assembly.root, assembly.local_environment, assembly.environment, assembly.exception_list];
                 let mut differences = Vec::new();
-                for which in (0..TREES.len()).filter(|&which| holds[which]) {
-                    let expected = Field::children_of(&mut tree, roots[which])?;
+                for (which, (name, root)) in
+                    mxml::trees(assembly).into_iter().enumerate().filter(|(which, _)| holds[*which])
+                {
+                    let expected = Field::children_of(&mut tree, root)?;
                     let ignore = &self.case.expected.ignore;
-                    differences.extend(diff::compare(
-                        TREES[which],
-                        &expected,
-                        &sent.trees[which],
-                        Extent::Whole,
-                        ignore,
-                    ));
+                    differences.extend(diff::compare(name, &expected, &sent.trees[which], Extent::Whole, ignore));
                 }
                 Ok(differences)
             });

@@ -8,9 +8,10 @@ mod write;
 
 use std::path::Path;
 
+use esql_runtime::Result;
 use esql_runtime::domain::DomainId;
 use esql_runtime::message::Assembly;
-use esql_runtime::tree::NodeId;
+use esql_runtime::tree::{Filter, NodeId, Position, Tree};
 
 pub use read::{Recording, read};
 pub use write::{escaped, write};
@@ -38,12 +39,29 @@ pub fn is_recording(path: &Path) -> bool {
     crate::sources::has_extension(path, "mxml")
 }
 
-/// The element that holds each tree, in the order of `Recording::holds`.
-fn sections(assembly: Assembly) -> [(&'static str, NodeId); 4] {
+/// Runs `add`, which appends headers to the root of a message, so that they come before its body.
+pub fn before_body(tree: &mut Tree, root: NodeId, add: impl FnOnce(&mut Tree) -> Result<()>) -> Result<()> {
+    let last = tree.neighbour(root, Position::LastChild, &Filter::ANY)?;
+    add(tree)?;
+    match last.filter(|&last| !tree.domain(last).is_header()) {
+        Some(body) => tree.attach(body, root, Position::LastChild),
+        None => Ok(()),
+    }
+}
+
+/// The name and root of each tree, in the order of `Recording::holds`.
+pub fn trees(assembly: Assembly) -> [(&'static str, NodeId); 4] {
     [
-        ("message", assembly.root),
-        ("localEnvironment", assembly.local_environment),
-        ("environment", assembly.environment),
-        ("exceptionList", assembly.exception_list),
+        ("Root", assembly.root),
+        ("LocalEnvironment", assembly.local_environment),
+        ("Environment", assembly.environment),
+        ("ExceptionList", assembly.exception_list),
     ]
+}
+
+/// The element that holds each of the `trees`.
+fn sections(assembly: Assembly) -> impl Iterator<Item = (&'static str, NodeId)> {
+    ["message", "localEnvironment", "environment", "exceptionList"]
+        .into_iter()
+        .zip(trees(assembly).map(|(_, root)| root))
 }

@@ -23,7 +23,7 @@ pub fn read(tree: &mut Tree, source: Source) -> Result<Recording> {
     let top = reader.xml.child_named(document, "MessageAssembly")?;
     let top = top.ok_or_else(|| malformed("its root element is not MessageAssembly".into()))?;
     let (assembly, mut holds) = (Assembly::new(reader.tree), [false; 4]);
-    for ((name, root), is_held) in sections(assembly).into_iter().zip(&mut holds) {
+    for ((name, root), is_held) in sections(assembly).zip(&mut holds) {
         if let Some(section) = reader.xml.child_named(top, name)? {
             *is_held = true;
             reader.children(section, root)?;

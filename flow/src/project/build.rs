@@ -17,6 +17,15 @@ pub struct Build<'w> {
 impl<'w> Build<'w> {
     /// Compiles all the ESQL of `projects`, which is usually a [`closure`](super::Workspace::closure).
     pub fn new(projects: &[&'w Project], options: CompileOptions) -> Self {
+        Self::with_sources(projects, [], options)
+    }
+
+    /// As `new`, with `more` files that are in no project.
+    pub fn with_sources(
+        projects: &[&'w Project],
+        more: impl IntoIterator<Item = &'w Source>,
+        options: CompileOptions,
+    ) -> Self {
         // Libraries come first, so that a name defined twice is reported in the project that uses them.
         let files = projects.iter().rev().flat_map(|project| project.esql_files());
         let sources: Vec<_> = files.map(ProjectFile::source).collect();
@@ -24,7 +33,7 @@ impl<'w> Build<'w> {
         Self {
             broken: broken.map(|source| (*source, source.file.text.to_uppercase())).collect(),
             missing: projects.iter().flat_map(|project| project.missing_libraries()).collect(),
-            program: esql_interp::compile(sources, options),
+            program: esql_interp::compile(sources.into_iter().chain(more), options),
         }
     }
 
