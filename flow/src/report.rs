@@ -6,7 +6,10 @@ use std::ops::Range;
 use esql_interp::{Diagnostic, LogEntry};
 use esql_runtime::exception::{InputPlace, SourceFile};
 use esql_runtime::{Exception, ExceptionKind, Value};
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, NamedSource, SourceCode};
+use miette::{
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan,
+    SpanContents,
+};
 
 /// A longer line is not drawn.
 const WIDEST_LINE: usize = 1000;
@@ -135,7 +138,7 @@ struct Drawing {
     message: String,
     severity: miette::Severity,
     help: Option<String>,
-    source: Option<NamedSource<String>>,
+    source: Option<Excerpt>,
     labels: Vec<LabeledSpan>,
 }
 
@@ -145,14 +148,10 @@ impl Drawing {
     }
 
     fn at(mut self, file: &SourceFile, labels: Vec<LabeledSpan>) -> Self {
-        let (line, column) = file.line_and_column(labels[0].offset());
-        let is_narrow = |label: &LabeledSpan| {
-            let first = file.line_and_column(label.offset()).0.saturating_sub(2);
-            label.len() < 10 * WIDEST_LINE && file.text.lines().skip(first).take(3).all(|line| line.len() < WIDEST_LINE)
-        };
-        if labels.iter().all(is_narrow) && !file.text.is_empty() {
-            (self.source, self.labels) = (Some(NamedSource::new(&file.name, file.text.clone())), labels);
+        if let Some(excerpt) = Excerpt::around(file, &labels) {
+            (self.source, self.labels) = (Some(excerpt), labels);
         } else {
+            let (line, column) = file.line_and_column(labels[0].offset());
             _ = write!(self.message, " [{}:{line}:{column}]", file.name);
         }
         self
@@ -182,5 +181,49 @@ impl miette::Diagnostic for Drawing {
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
         Some(Box::new(self.labels.iter().cloned()))
+    }
+}
+
+/// The lines around some labels. miette reads a source from its start, which for each of a long file's warnings is slow.
+#[derive(Debug)]
+struct Excerpt {
+    name: String,
+    text: String,
+    /// Where `text` starts in the file, in bytes and in lines from 0.
+    offset: usize,
+    line: usize,
+}
+
+impl Excerpt {
+    /// `None` if it is not fit to draw.
+    fn around(file: &SourceFile, labels: &[LabeledSpan]) -> Option<Self> {
+        let bytes = file.text.as_bytes();
+        let lines = |label: &LabeledSpan| {
+            let (start, end) = (label.offset().min(bytes.len()), (label.offset() + label.len()).min(bytes.len()));
+            let start = memchr::memrchr_iter(b'\n', &bytes[..start]).nth(1).map_or(0, |at| at + 1);
+            start..memchr::memchr_iter(b'\n', &bytes[end..]).nth(1).map_or(bytes.len(), |at| end + at + 1)
+        };
+        let is_narrow = |label| file.text[lines(label)].lines().all(|line| line.len() < WIDEST_LINE);
+        if bytes.is_empty() || !labels.iter().all(|label| label.len() < 10 * WIDEST_LINE && is_narrow(label)) {
+            return None;
+        }
+        let range = labels.iter().map(lines).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
+        let line = file.line_and_column(range.start).0 - 1;
+        Some(Self { name: file.name.clone(), offset: range.start, line, text: file.text[range].to_owned() })
+    }
+}
+
+impl SourceCode for Excerpt {
+    fn read_span<'a>(
+        &'a self,
+        span: &SourceSpan,
+        before: usize,
+        after: usize,
+    ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
+        let start = span.offset().checked_sub(self.offset).ok_or(MietteError::OutOfBounds)?;
+        let found = self.text.read_span(&(start, span.len()).into(), before, after)?;
+        let span = (found.span().offset() + self.offset, found.span().len()).into();
+        let (line, lines) = (found.line() + self.line, found.line_count());
+        Ok(Box::new(MietteSpanContents::new_named(self.name.clone(), found.data(), span, line, found.column(), lines)))
     }
 }

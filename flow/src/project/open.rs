@@ -133,6 +133,9 @@ impl Opener {
 
     fn project(&self, root: Option<&PathBuf>, mut files: Vec<ProjectFile>) -> Project {
         files.sort_by(|a, b| a.path.cmp(&b.path));
+        if root.is_some() {
+            drop_build_output(&mut files);
+        }
         let (kind, root) = match root {
             Some(root) if archive::is_archive(root) => {
                 (archive::kind_of(root).unwrap_or(ProjectKind::Independent), root)
@@ -171,4 +174,15 @@ impl Opener {
             _ => named.given.clone(),
         }
     }
+}
+
+/// The Java builder copies a project's sources into its output folder, where they would define everything again.
+fn drop_build_output(files: &mut Vec<ProjectFile>) {
+    let is_copy = |file: &ProjectFile| {
+        let original = ["bin/", "target/classes/"].iter().find_map(|output| file.path.strip_prefix(output));
+        file.selection != Selection::Named
+            && original.is_some_and(|path| files.binary_search_by(|other| other.path.as_str().cmp(path)).is_ok())
+    };
+    let mut copies = files.iter().map(is_copy).collect::<Vec<_>>().into_iter();
+    files.retain(|_| copies.next() == Some(false));
 }

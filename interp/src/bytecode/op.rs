@@ -667,7 +667,7 @@ pub struct CreateOp {
     pub parse: Option<(Operand, BitStreamClauses)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct BitStreamClauses {
     pub encoding: Option<Operand>,
     pub ccsid: Option<Operand>,

@@ -90,6 +90,10 @@ impl Compiler<'_> {
             ("FIELDTYPE", [field]) => inspect(field, FieldFact::Type, Type::Integer),
             ("LASTMOVE", [field]) => inspect(field, FieldFact::LastMove, Type::Boolean),
             ("FIELDVALUE", [field]) => self.value(field),
+            ("BITSTREAM", [field]) => {
+                let field = self.field_argument(field)?;
+                Ok(self.result(mark, Some(Type::Blob), |dst| Op::AsBitStream { dst, field, clauses: Box::default() }))
+            }
             ("SAMEFIELD", [a, b]) => {
                 let (a, b) = (self.field_argument(a)?, self.field_argument(b)?);
                 Ok(self.result(mark, Some(Type::Boolean), |dst| Op::SameField { dst, a, b }))

@@ -9,7 +9,7 @@ use super::route::WriteKind;
 use super::unit::{Body, Unit};
 
 /// What holds after a statement.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum After {
     /// Control never gets here.
     Gone,
@@ -110,7 +110,11 @@ impl Walk<'_, '_> {
 
     fn branches(&mut self, branches: &[Branch<Block>], otherwise: &Option<Block>, state: After) -> After {
         let blocks = branches.iter().map(|branch| &branch.result[..]).chain([otherwise.as_deref().unwrap_or_default()]);
-        blocks.fold(After::Gone, |after, block| after.or(self.block(block, state)))
+        let ends: Vec<_> = blocks.map(|block| self.block(block, state)).collect();
+        // Where some branch fills the output again, its author most likely knows that one of those is taken.
+        let is_refilled = ends.contains(&After::Running);
+        let ends = ends.into_iter().map(|end| if is_refilled && end == state && end != After::Gone { After::Running } else { end });
+        ends.fold(After::Gone, After::or)
     }
 
     fn first_line(&self, span: Span) -> Span {

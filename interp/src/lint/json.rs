@@ -3,8 +3,12 @@
 //! An array is one field of type `JSON.Array` with a child for each member. Repeating the field itself writes its key
 //! twice, and `Item` under any other field is written as a key called "Item".
 
+use std::ops::Range;
+
 use esql_grammar::Span;
 use esql_grammar::ast::{Expr, ExprKind, FieldPart, Index, Literal, Step};
+
+use foldhash::{HashMap, HashSet};
 
 use super::Warnings;
 use super::route::{ANY, Write, WriteKind, may_be_under, step_name};
@@ -18,7 +22,7 @@ pub fn check(unit: &Unit, warnings: &mut Warnings) {
         return;
     }
     let shapes = Shapes::of(unit);
-    let mut reported = foldhash::HashSet::default();
+    let mut reported = HashSet::default();
     for write in writes {
         if let Some((route, span, mistake)) = mistake(write, &shapes)
             && reported.insert(route)
@@ -27,7 +31,7 @@ pub fn check(unit: &Unit, warnings: &mut Warnings) {
             let create = format!("`CREATE FIELD {path} IDENTITY (JSON.Array){name};`");
             let members = format!("set its members, as {name}.Item[i] or {name}.Item[]");
             let (message, help) = match mistake {
-                Mistake::Repeated if shapes.is_array(route) => {
+                Mistake::Repeated if shapes.arrays.contains_key(route) => {
                     (format!("this makes another field called {name}, and not a member of the array"), members)
                 }
                 Mistake::Repeated => (
@@ -67,22 +71,16 @@ fn mistake<'w>(write: &'w Write, shapes: &Shapes) -> Option<(&'w [&'w str], Span
     let (steps, route) = (&write.target.steps, &write.route[..]);
     for (step, length) in steps.iter().zip(route.len() - steps.len() + 1..).filter(|(_, length)| *length > DATA.len()) {
         let (name, parent) = (step_name(step), &route[..length - 1]);
-        if name == ANY || matches!(step.index, Index::None) || shapes.may_be_array(parent) {
-            continue;
-        }
-        if name == "Item" {
-            return Some((parent, step.span, Mistake::NoArray));
-        }
-        if may_repeat(&step.index, value) {
-            return Some((&route[..length], step.span, Mistake::Repeated));
-        }
+        let is_suspect = if name == "Item" { !matches!(step.index, Index::None) } else { name != ANY && may_repeat(&step.index, value) };
+ if !is_suspect || shapes.may_be_array(parent) { continue; }
+        return Some(match name { "Item" => (parent, step.span, Mistake::NoArray), _ => (&route[..length], step.span, Mistake::Repeated) });
     }
     let (last, parent) = (steps.last()?, &route[..route.len() - 1]);
-    if is_literal && shapes.is_array(route) && matches!(last.index, Index::None) {
+    if is_literal && shapes.is_array_at(route, last.span) && matches!(last.index, Index::None) {
         return Some((route, last.span, Mistake::Valued));
     }
     let is_key = matches!(last.index, Index::None) && !["Item", ANY].contains(&step_name(last));
-    (is_key && (is_literal || source.is_some()) && shapes.is_array(parent)).then_some((
+    (is_key && (is_literal || source.is_some()) && shapes.is_array_at(parent, last.span)).then_some((
         parent,
         last.span,
         Mistake::Keyed,
@@ -100,45 +98,39 @@ fn may_repeat(index: &Index, value: &Expr) -> bool {
 
 #[derive(Default)]
 struct Shapes<'w> {
-    arrays: Vec<&'w [&'w str]>,
+    /// Each with the stretches of the source in which it is sure to have been made.
+    arrays: HashMap<&'w [&'w str], Vec<Range<u32>>>,
     /// Subtrees that are copied, parsed or built elsewhere, and so may hold arrays.
-    unknown: Vec<&'w [&'w str]>,
+    unknown: HashSet<&'w [&'w str]>,
 }
 
 impl<'w> Shapes<'w> {
     fn of(unit: &'w Unit) -> Self {
-        let mut shapes = Self::default();
-        for Write { target, route, kind } in unit.writes() {
-            let typed =
-                target.steps.iter().zip(route.len() - target.steps.len() + 1..).filter(|(step, _)| is_array_step(step));
-            shapes.arrays.extend(typed.map(|(_, length)| &route[..length]));
+        let Self { mut arrays, mut unknown } = Self::default();
+        for Write { target, route, kind, block_end } in unit.writes() {
+            let mut add_array = |route| arrays.entry(route).or_default().push(target.span.end..*block_end);
+            let steps = target.steps.iter().zip(route.len() - target.steps.len() + 1..);
+            steps.filter(|(step, _)| is_array_step(step)).for_each(|(_, length)| add_array(&route[..length]));
             match kind {
-                WriteKind::Set { part: Some(FieldPart::Type), value, .. } if is_array_type(value) => {
-                    shapes.arrays.push(route)
-                }
+                WriteKind::Set { part: Some(FieldPart::Type), value, .. } if is_array_type(value) => add_array(route),
                 WriteKind::Create { create, made }
                     if create.identity.iter().any(is_array_step) || create.field_type.iter().any(is_array_type) =>
                 {
-                    shapes.arrays.push(made)
+                    add_array(made)
                 }
-                WriteKind::Create { create, .. } if create.parse.is_some() || create.from.is_some() => {
-                    shapes.unknown.push(route)
-                }
+                WriteKind::Create { create, .. } if create.parse.is_some() || create.from.is_some() => _ = unknown.insert(route),
                 // The toolkit's CopyMessageHeaders copies to `OutputRoot.*[i]`, and leaves the body out.
                 WriteKind::Set { .. } if route[..] == ["OutputRoot", ANY] => {}
-                WriteKind::Set { source: Some(_), .. } | WriteKind::Unknown => shapes.unknown.push(route),
+                WriteKind::Set { source: Some(_), .. } | WriteKind::Unknown => _ = unknown.insert(route),
                 _ => {}
             }
         }
-        for routes in [&mut shapes.arrays, &mut shapes.unknown] {
-            routes.sort_unstable();
-            routes.dedup();
-        }
-        shapes
+        Self { arrays, unknown }
     }
 
-    fn is_array(&self, route: &[&str]) -> bool {
-        !route.contains(&ANY) && self.arrays.binary_search(&route).is_ok()
+    fn is_array_at(&self, route: &[&str], place: Span) -> bool {
+        let is_made = |stretches: &Vec<Range<u32>>| stretches.iter().any(|stretch| stretch.contains(&place.start));
+        !route.contains(&ANY) && self.arrays.get(route).is_some_and(is_made)
     }
 
     fn may_be_array(&self, route: &[&str]) -> bool {
@@ -148,7 +140,7 @@ impl<'w> Shapes<'w> {
             [_, .., name] => may_be_under(&route[route.len() - 1..], &[name]),
             _ => true,
         };
-        self.arrays.iter().any(may_be) || self.unknown.iter().any(|above| may_be_under(route, above))
+        self.arrays.contains_key(route) || self.arrays.keys().any(may_be) || self.unknown.iter().any(|above| may_be_under(route, above))
     }
 }
 

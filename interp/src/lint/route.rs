@@ -23,6 +23,8 @@ pub struct Write<'a> {
     /// The route of `target`.
     pub route: Route<'a>,
     pub kind: WriteKind<'a>,
+    /// What lies between `target` and this place in the source runs only after this write.
+    pub block_end: u32,
 }
 
 pub enum WriteKind<'a> {
@@ -36,8 +38,8 @@ pub enum WriteKind<'a> {
 
 pub fn writes<'a>(code: &Code<'a>) -> Vec<Write<'a>> {
     let (mut references, mut writes) = (References::default(), Vec::new());
-    for statement in &code.statements {
-        let mut write = |target, route, kind| writes.push(Write { target, route, kind });
+    for (statement, &block_end) in code.statements.iter().zip(&code.block_ends) {
+        let mut write = |target, route, kind| writes.push(Write { target, route, kind, block_end });
         match &statement.kind {
             StatementKind::Declare(declare) => {
                 let is_reference = declare.declared == DeclaredType::Variable(DataType::Reference);

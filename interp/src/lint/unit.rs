@@ -34,6 +34,8 @@ pub struct Body<'a> {
 #[derive(Default)]
 pub struct Code<'a> {
     pub statements: Vec<&'a Statement>,
+    /// For each statement, where its block ends.
+    pub block_ends: Vec<u32>,
     pub exprs: Vec<&'a Expr>,
     pub paths: Vec<&'a Path>,
 }
@@ -99,7 +101,7 @@ impl<'a> Body<'a> {
 impl<'a> Code<'a> {
     pub fn of(statements: impl IntoIterator<Item = &'a Statement>) -> Self {
         let mut code = Self::default();
-        statements.into_iter().for_each(|statement| code.add_statement(statement));
+        statements.into_iter().for_each(|statement| code.add_statement(statement, u32::MAX));
         code
     }
 
@@ -109,15 +111,16 @@ impl<'a> Code<'a> {
         code
     }
 
-    fn add_statement(&mut self, statement: &'a Statement) {
-        self.statements.push(statement);
+    fn add_statement(&mut self, statement: &'a Statement, block_end: u32) {
+ self.statements.push(statement);
+self.block_ends.push(block_end);
         statement.for_each_part(&mut |part| match part {
             Part::Expr(expr) => self.add_expr(expr),
             Part::Path(path) => {
                 self.paths.push(path);
                 path.for_each_expr(&mut |expr| self.add_expr(expr));
             }
-            Part::Block(block) => block.iter().for_each(|inner| self.add_statement(inner)),
+            Part::Block(block) => block.iter().for_each(|inner| self.add_statement(inner, block[block.len() - 1].span.end)),
         });
     }
 

@@ -141,6 +141,14 @@ pub(crate) const FIELDS: &[Builtin] = &[
         "The bytes that a field's parser writes for it. `OPTIONS FolderBitStream` writes one element of a message.",
         &[],
     ),
+    entry(
+        &["BITSTREAM"],
+        "BITSTREAM(field)",
+        (1, 1),
+        Returns::Fixed(Type::Blob),
+        "Deprecated: `ASBITSTREAM` with no clauses. Give it a whole header or body; IBM's also widens a field inside one to the whole.",
+        &[],
+    ),
 ];
 
 pub(crate) const LISTS: &[Builtin] = &[
