@@ -59,6 +59,10 @@ fn an_archive_past_a_limit_is_refused_by_name() {
         let root = folder(&[]);
         fs::write(root.path().join("a.bar"), bytes).unwrap();
         let outcome = esql(&root, "check a.bar");
-        assert!(outcome.status == 2 && outcome.errors.contains("a.bar") && outcome.errors.contains(cause), "{}", outcome.errors);
+        assert!(
+            outcome.status == 2 && outcome.errors.contains("a.bar") && outcome.errors.contains(cause),
+            "{}",
+            outcome.errors
+        );
     }
 }

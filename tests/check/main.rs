@@ -18,7 +18,8 @@ struct Outcome {
 
 /// Runs the command in `folder`. No argument holds a space.
 fn esql(folder: impl AsRef<Path>, arguments: &str) -> Outcome {
-    let done = Command::new(env!("CARGO_BIN_EXE_esql")).current_dir(folder).args(arguments.split(' ')).output().unwrap();
+    let done =
+        Command::new(env!("CARGO_BIN_EXE_esql")).current_dir(folder).args(arguments.split(' ')).output().unwrap();
     let [output, errors] = [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     Outcome { status: done.status.code().unwrap(), output, errors }
 }

@@ -113,7 +113,9 @@ impl Walk<'_, '_> {
         let ends: Vec<_> = blocks.map(|block| self.block(block, state)).collect();
         // Where some branch fills the output again, its author most likely knows that one of those is taken.
         let is_refilled = ends.contains(&After::Running);
-        let ends = ends.into_iter().map(|end| if is_refilled && end == state && end != After::Gone { After::Running } else { end });
+        let ends = ends
+            .into_iter()
+            .map(|end| if is_refilled && end == state && end != After::Gone { After::Running } else { end });
         ends.fold(After::Gone, After::or)
     }
 

@@ -41,11 +41,14 @@ impl<'w> SavedTrees<'w> {
 
     fn add(&mut self, write: &'w Write) {
         match &write.kind {
-            WriteKind::Create { create, made } if create.domain.is_some() => self.with_parser.extend(in_environment(made)),
+            WriteKind::Create { create, made } if create.domain.is_some() => {
+                self.with_parser.extend(in_environment(made))
+            }
             WriteKind::Set { source: Some(source), .. } if write.route[0] == "OutputRoot" => {
                 let source = in_environment(source);
                 self.restored.extend(source);
-                self.restored_by_child.extend(source.filter(|_| write.route.len() <= 3).map(|source| &source[..source.len() - 1]));
+                self.restored_by_child
+                    .extend(source.filter(|_| write.route.len() <= 3).map(|source| &source[..source.len() - 1]));
             }
             _ => {}
         }
@@ -56,9 +59,8 @@ impl<'w> SavedTrees<'w> {
             let WriteKind::Set { part: None, source: Some(source), .. } = kind else { continue };
             let Some(saved) = in_environment(route) else { continue };
             let (domain, loss) = match source[..] {
-                ["InputRoot" | "OutputRoot" | "Root", "JSON"] | ["InputRoot" | "OutputRoot" | "Root", "JSON", "Data"] => {
-                    ("JSON", "arrays become objects")
-                }
+                ["InputRoot" | "OutputRoot" | "Root", "JSON"]
+                | ["InputRoot" | "OutputRoot" | "Root", "JSON", "Data"] => ("JSON", "arrays become objects"),
                 ["InputRoot" | "OutputRoot" | "Root", domain @ ("XMLNSC" | "XMLNS"), ..] if source.len() <= 3 => {
                     (domain, "attributes become elements")
                 }

@@ -71,9 +71,18 @@ fn mistake<'w>(write: &'w Write, shapes: &Shapes) -> Option<(&'w [&'w str], Span
     let (steps, route) = (&write.target.steps, &write.route[..]);
     for (step, length) in steps.iter().zip(route.len() - steps.len() + 1..).filter(|(_, length)| *length > DATA.len()) {
         let (name, parent) = (step_name(step), &route[..length - 1]);
-        let is_suspect = if name == "Item" { !matches!(step.index, Index::None) } else { name != ANY && may_repeat(&step.index, value) };
- if !is_suspect || shapes.may_be_array(parent) { continue; }
-        return Some(match name { "Item" => (parent, step.span, Mistake::NoArray), _ => (&route[..length], step.span, Mistake::Repeated) });
+        let is_suspect = if name == "Item" {
+            !matches!(step.index, Index::None)
+        } else {
+            name != ANY && may_repeat(&step.index, value)
+        };
+        if !is_suspect || shapes.may_be_array(parent) {
+            continue;
+        }
+        return Some(match name {
+            "Item" => (parent, step.span, Mistake::NoArray),
+            _ => (&route[..length], step.span, Mistake::Repeated),
+        });
     }
     let (last, parent) = (steps.last()?, &route[..route.len() - 1]);
     if is_literal && shapes.is_array_at(route, last.span) && matches!(last.index, Index::None) {
@@ -118,7 +127,9 @@ impl<'w> Shapes<'w> {
                 {
                     add_array(made)
                 }
-                WriteKind::Create { create, .. } if create.parse.is_some() || create.from.is_some() => _ = unknown.insert(route),
+                WriteKind::Create { create, .. } if create.parse.is_some() || create.from.is_some() => {
+                    _ = unknown.insert(route)
+                }
                 // The toolkit's CopyMessageHeaders copies to `OutputRoot.*[i]`, and leaves the body out.
                 WriteKind::Set { .. } if route[..] == ["OutputRoot", ANY] => {}
                 WriteKind::Set { source: Some(_), .. } | WriteKind::Unknown => _ = unknown.insert(route),
@@ -140,7 +151,9 @@ impl<'w> Shapes<'w> {
             [_, .., name] => may_be_under(&route[route.len() - 1..], &[name]),
             _ => true,
         };
-        self.arrays.contains_key(route) || self.arrays.keys().any(may_be) || self.unknown.iter().any(|above| may_be_under(route, above))
+        self.arrays.contains_key(route)
+            || self.arrays.keys().any(may_be)
+            || self.unknown.iter().any(|above| may_be_under(route, above))
     }
 }
 

@@ -112,15 +112,17 @@ impl<'a> Code<'a> {
     }
 
     fn add_statement(&mut self, statement: &'a Statement, block_end: u32) {
- self.statements.push(statement);
-self.block_ends.push(block_end);
+        self.statements.push(statement);
+        self.block_ends.push(block_end);
         statement.for_each_part(&mut |part| match part {
             Part::Expr(expr) => self.add_expr(expr),
             Part::Path(path) => {
                 self.paths.push(path);
                 path.for_each_expr(&mut |expr| self.add_expr(expr));
             }
-            Part::Block(block) => block.iter().for_each(|inner| self.add_statement(inner, block[block.len() - 1].span.end)),
+            Part::Block(block) => {
+                block.iter().for_each(|inner| self.add_statement(inner, block[block.len() - 1].span.end))
+            }
         });
     }
 
