@@ -1,6 +1,6 @@
 //! Loads ESQL sources, receives messages, and routes what modules propagate. It holds no rules of the language.
 
-mod broker;
+pub mod broker;
 mod input;
 pub mod mxml;
 mod preset;

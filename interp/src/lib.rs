@@ -23,7 +23,7 @@ pub use external::{
 pub use host::{Access, ComputeMode, Destination, Found, Host, LogEntry, Observation, Terminal};
 pub use lint::lint;
 pub use program::{External, Module, Program};
-pub use vm::{MAX_CALL_DEPTH, Outcome, Shared, Vm};
+pub use vm::{Evaluated, Expression, MAX_CALL_DEPTH, Outcome, Refusal, Session, Shared, Vm, Wreck};
 
 /// The stack that a thread needs to compile or run the deepest source that the grammar accepts.
 pub const STACK_SIZE: usize = 256 << 20;

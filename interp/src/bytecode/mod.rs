@@ -46,6 +46,8 @@ pub struct Chunk {
     pub externals: Vec<External>,
     pub is_initialiser: bool,
     pub has_eval: bool,
+    /// In observed code, the local variables that can be named from each of these places on.
+    pub(crate) scopes: Vec<(Pc, Vec<crate::compile::Variable>)>,
 }
 
 pub struct Handler {

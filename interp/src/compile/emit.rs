@@ -14,6 +14,8 @@ pub(super) struct Emitter {
     /// The source of the instructions being emitted.
     pub span: Span,
     pub top: Mark,
+    /// How many locals `note_scope` last saw, and the newest of them.
+    pub noted_scope: (usize, Option<Span>),
     labels: Vec<Pc>,
     /// The latest place that something jumps to.
     last_label: Option<Pc>,
@@ -41,6 +43,9 @@ impl Typed {
 
 impl Compiler<'_> {
     pub(super) fn emit(&mut self, op: Op) {
+        if matches!(op, Op::Observe { .. }) {
+            self.note_scope();
+        }
         self.chunk.code.push(op);
         self.chunk.spans.push(self.code.span);
     }

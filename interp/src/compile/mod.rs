@@ -15,6 +15,7 @@ mod declare;
 mod emit;
 mod eval;
 mod expression;
+mod interactive;
 mod join;
 mod list;
 mod literal;
@@ -38,6 +39,7 @@ use esql_runtime::{Type, Value};
 pub(crate) use assign::Target;
 pub(crate) use eval::compile_eval;
 pub use literal::runtime_type;
+pub(crate) use interactive::{Answer, Line, Location, Variable, VariableKey, Workspace};
 pub(crate) use scope::Environment;
 pub(crate) use symbols::Symbols;
 
@@ -49,6 +51,7 @@ use crate::{Diagnostic, Module, Program};
 const FOLDING_ROUNDS: usize = 8;
 
 /// One parsed file. It can go into any number of programs.
+#[derive(Clone)]
 pub struct Source {
     pub file: Arc<SourceFile>,
     /// Empty if there are syntax errors.
@@ -91,7 +94,16 @@ pub struct CompileOptions {
 /// Compiles files that can see each other. It always gives a program, whose diagnostics say what is wrong.
 pub fn compile<'s>(sources: impl IntoIterator<Item = &'s Source>, options: CompileOptions) -> Program {
     let sources: Vec<_> = sources.into_iter().collect();
-    let (mut symbols, definitions, errors) = Symbols::collect(&sources, options);
+    let (symbols, definitions, errors) = Symbols::collect(&sources, options);
+    compile_collected(&sources, symbols, definitions, errors)
+}
+
+fn compile_collected(
+    sources: &[&Source],
+    mut symbols: Symbols,
+    definitions: Vec<Definition>,
+    errors: Vec<(Option<ChunkId>, Diagnostic)>,
+) -> Program {
     fold_constants(&mut symbols, &definitions);
 
     // A scalar that a REFERENCE points at has to live in a field. That is only known once the reference has been
@@ -146,6 +158,7 @@ fn compile_all(symbols: &Symbols, definitions: &[Definition]) -> Vec<Compiled> {
             match definition {
                 Definition::Routine { routine, .. } => compiler.routine(routine),
                 Definition::Global { declare, .. } => compiler.global(declare),
+                Definition::Prompt { .. } => compiler.chunk.is_initialiser = true,
             }
             if compiler.boxed.len() == known {
                 return compiler.finish();
@@ -232,6 +245,7 @@ impl<'s> Compiler<'s> {
             externals: Vec::new(),
             is_initialiser: false,
             has_eval: false,
+            scopes: Vec::new(),
         };
         Self {
             symbols,

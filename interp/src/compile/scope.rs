@@ -124,7 +124,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn module_kind(&self) -> Option<ModuleKind> {
-        self.home.module.map(|module| self.symbols.modules[module].kind)
+        self.home.module.map(|module| self.symbols.modules[module].kind).or(self.symbols.typed_kind(self.home))
     }
 
     /// What a name means, without noting that it is used.

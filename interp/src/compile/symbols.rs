@@ -2,6 +2,8 @@
 //!
 //! Routines and global variables are numbered together, by the chunk that each compiles to.
 
+mod prompt;
+
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -41,6 +43,8 @@ struct FileSymbols {
     path: Vec<String>,
     /// Files of one schema often each declare the same constant; each then sees its own.
     variables: HashMap<String, ChunkId>,
+    /// For text typed at a prompt, the kind of module whose correlation names it sees outside any module.
+    typed: Option<ModuleKind>,
 }
 
 #[derive(Default)]
@@ -88,13 +92,23 @@ pub(super) struct Signature {
 
 /// The syntax of one entry.
 pub(super) enum Definition<'s> {
-    Routine { id: ChunkId, routine: &'s ast::Routine },
-    Global { id: ChunkId, declare: &'s ast::Declare },
+    Routine {
+        id: ChunkId,
+        routine: &'s ast::Routine,
+    },
+    Global {
+        id: ChunkId,
+        declare: &'s ast::Declare,
+    },
+    /// A prompt, or a variable declared at one. It has no code.
+    Prompt {
+        id: ChunkId,
+    },
 }
 
 impl Definition<'_> {
     pub fn id(&self) -> ChunkId {
-        let (Self::Routine { id, .. } | Self::Global { id, .. }) = self;
+        let (Self::Routine { id, .. } | Self::Global { id, .. } | Self::Prompt { id }) = self;
         *id
     }
 }
@@ -194,7 +208,7 @@ impl Symbols {
     }
 
     pub(super) fn module_variable(&self, home: Home, name: &str) -> Option<ChunkId> {
-        self.modules[home.module?].members.variables.get(name).copied()
+        self.modules[home.module?].members.variables.get(name).copied().filter(|_| !self.prompt_hides(home, name))
     }
 
     pub(super) fn schema_variable(&self, home: Home, name: &str) -> Option<ChunkId> {
@@ -254,7 +268,7 @@ impl<'s> Collector<'s> {
                 shared_path.push(name.clone());
             }
         }
-        self.symbols.files.push(FileSymbols { file: source.file.clone(), schema, path, variables: HashMap::new() });
+        self.symbols.files.push(FileSymbols { file: source.file.clone(), schema, path, variables: HashMap::new(), typed: None });
         let (home, first_module) =
             (Home { file: self.symbols.files.len() - 1, module: None }, self.symbols.modules.len());
         self.items(&source.syntax.items, home);

@@ -8,6 +8,7 @@ mod create;
 mod database;
 mod dispatch;
 mod eval;
+mod expression;
 mod external;
 mod fields;
 mod joins;
@@ -18,8 +19,10 @@ mod registers;
 mod report;
 mod rows;
 mod scalars;
+mod session;
 mod shared;
 mod unwind;
+mod wreck;
 
 use std::sync::Arc;
 
@@ -29,7 +32,10 @@ use esql_runtime::tree::{NodeId, Reference, Tree};
 use esql_runtime::{Exception, Result, Value};
 use esql_stdlib::Context;
 
+pub use expression::{Evaluated, Expression};
+pub use session::{Refusal, Session};
 pub use shared::Shared;
+pub use wreck::Wreck;
 
 use crate::bytecode::FieldReg;
 use crate::{ComputeMode, Host, Module, Program};
@@ -51,6 +57,7 @@ pub struct Vm {
     locks: shared::LockOwner,
     /// For ASBITSTREAM to write in.
     scratch: Vec<u8>,
+    wrecks: wreck::Recorder,
 }
 
 /// What a field register holds.
@@ -107,6 +114,7 @@ impl Vm {
             evals: Default::default(),
             locks: Default::default(),
             scratch: Vec::new(),
+            wrecks: Default::default(),
         }
     }
 
@@ -126,21 +134,27 @@ impl Vm {
         mode: ComputeMode,
         host: &mut dyn Host,
     ) -> Result<Outcome> {
+        let outer = self.bases;
+        let mut activation = self.enter(program, input);
+        let outcome = self.run_main(&mut Run { program, host, mode }, &mut activation, module);
+        if outcome.is_err() {
+            self.record_wreck(program, module, &activation);
+        }
+        self.leave(activation, outer);
+        outcome
+    }
+
+    #[inline]
+    fn run_main(&mut self, run: &mut Run, activation: &mut Activation, module: &Module) -> Result<Outcome> {
         let main = module
             .main
             .ok_or_else(|| Exception::recoverable(2402, format!("the module {} has no Main", module.name)))?;
-        let (run, outer) = (&mut Run { program, host, mode }, self.bases);
-        let mut activation = self.enter(program, input);
-        let mut result = Ok(Value::Null);
+        let mut result = Value::Null;
         for &chunk in module.initialisers.iter().chain([&main]) {
-            result = result.and_then(|_| self.execute(run, &mut activation, program.chunk(chunk), 0, 0));
+            result = self.execute(run, activation, run.program.chunk(chunk), 0, 0)?;
         }
-        let outcome = result.and_then(|result| {
-            let result = esql_stdlib::operators::truth("RETURN", &result)?;
-            Ok(Outcome { result, output: self.outgoing(mode, [None; 3])? })
-        });
-        self.leave(activation, outer);
-        outcome
+        let result = esql_stdlib::operators::truth("RETURN", &result)?;
+        Ok(Outcome { result, output: self.outgoing(run.mode, [None; 3])? })
     }
 
     /// Sets up a module's correlation names and globals.

@@ -58,6 +58,11 @@ impl Shared {
         locked(&self.tree)
     }
 
+    /// For a machine whose program has been compiled again, which numbers the variables anew.
+    pub(super) fn forget_variables(&self) {
+        locked(&self.variables).clear();
+    }
+
     pub(super) fn lock(&self, name: &Arc<str>, owner: &mut LockOwner) {
         if !owner.held.contains(name) {
             let mut locks = locked(&self.locks);

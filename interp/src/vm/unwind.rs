@@ -39,6 +39,7 @@ impl Vm {
         let state = Value::from(exception.sql_status().state.as_str());
         let is_fatal = exception.chain().any(|level| level.kind == ExceptionKind::Fatal);
         let mut places = exception.chain().filter(|level| level.source.is_some()).count();
+        let site = self.wrecks.site(&frame);
         loop {
             let (failed, depth) = (frame.pc as Pc - 1, depth + callers.len());
             self.bases[0] = frame.field_base;
@@ -61,7 +62,10 @@ impl Vm {
             }
             match callers.pop() {
                 Some(caller) => frame = caller,
-                None => return Err(exception),
+                None => {
+                    self.wrecks.unhandled(site);
+                    return Err(exception);
+                }
             }
         }
     }

@@ -12,6 +12,11 @@ impl Tree {
         Remainder { known, unparsed }
     }
 
+    /// How many of the children that have been parsed match.
+    pub fn known_matches(&self, parent: NodeId, filter: &Filter) -> u64 {
+        self.tally(self.nodes.from(self.nodes[parent].first), filter).0
+    }
+
     /// The subscript of a field that `filter` matches.
     pub fn position_among(&mut self, field: NodeId, filter: &Filter) -> Result<u64> {
         let earlier = std::iter::successors(Some(field), |&id| self.nodes[id].previous.get());

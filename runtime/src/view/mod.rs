@@ -5,6 +5,7 @@
 mod glimpse;
 mod labels;
 mod lines;
+mod missing;
 mod path;
 
 use std::borrow::Cow;

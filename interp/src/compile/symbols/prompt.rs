@@ -1,0 +1,89 @@
+//! The names that a prompt adds to a program.
+//!
+//! A prompt is one more file, whose variables are global ones that only typed text can see.
+
+use super::{Entry, FileSymbols, Home, Meaning, Symbols};
+use crate::bytecode::{ChunkId, Operand};
+use crate::compile::scope::{Binding, Slot};
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use esql_grammar::Span;
+use esql_grammar::ast::{Ident, ModuleKind};
+use esql_runtime::exception::SourceFile;
+
+impl Symbols {
+    /// Gives the entry that lines are compiled as. `typed` are the files that were typed, which get every schema on
+    /// their PATH. With a `module`, lines also see what is private to it.
+    pub(in crate::compile) fn add_prompt(
+        &mut self,
+        file: &Arc<SourceFile>,
+        kind: ModuleKind,
+        module: Option<usize>,
+        typed: impl Iterator<Item = usize>,
+    ) -> ChunkId {
+        let (schema, path) = module.map_or_else(Default::default, |module| {
+            let file = &self.files[self.modules[module].file];
+            (file.schema.clone(), file.path.clone())
+        });
+        self.files.push(FileSymbols { file: file.clone(), schema, path, variables: HashMap::new(), typed: None });
+        let home = Home { file: self.files.len() - 1, module };
+        let mut schemas: Vec<_> = self.schemas.keys().cloned().collect();
+        schemas.sort();
+        for file in typed.chain([home.file]) {
+            let file = &mut self.files[file];
+            file.typed = Some(kind);
+            if file.path.is_empty() {
+                file.path.clone_from(&schemas);
+            }
+        }
+        let signature = super::Signature { parameters: Vec::new(), returns: None, result_sets: 0, external: None };
+        self.add_entry("", home, Meaning::Routine(signature))
+    }
+
+    /// Declares a variable of the same form as `like`, with a place of its own. It hides any of the same name.
+    pub(in crate::compile) fn add_prompt_variable(&mut self, prompt: ChunkId, name: &str, like: &Binding) -> ChunkId {
+        let mut binding = like.clone();
+        match &mut binding {
+            Binding::Scalar { slot: Slot::Operand(operand), .. } => {
+                *operand = Operand::global(self.global_values);
+                self.global_values += 1;
+            }
+            Binding::Scalar { slot: Slot::Field(field), .. }
+            | Binding::Reference(field)
+            | Binding::Tree { field, .. } => {
+                *field = self.new_global_field();
+            }
+            Binding::Scalar { slot: Slot::Constant(_), .. } | Binding::UnderRoot(_) => {}
+        }
+        let id = self.add_entry(name, self.home(prompt), Meaning::Variable(binding));
+        for file in self.files.iter_mut().filter(|file| file.typed.is_some()) {
+            file.variables.insert(name.to_owned(), id);
+        }
+        id
+    }
+
+    fn add_entry(&mut self, name: &str, home: Home, meaning: Meaning) -> ChunkId {
+        self.entries.push(Entry { name: Ident { text: name.to_owned(), span: Span::default() }, home, meaning });
+        ChunkId(self.entries.len() as u32 - 1)
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
+        self.files.iter().map(|file| &file.file)
+    }
+
+    pub(in crate::compile) fn typed_kind(&self, home: Home) -> Option<ModuleKind> {
+        self.files[home.file].typed
+    }
+
+    /// A variable declared at the prompt hides one of the module that the prompt is in.
+    pub(super) fn prompt_hides(&self, home: Home, name: &str) -> bool {
+        let file = &self.files[home.file];
+        file.typed.is_some() && home.file + 1 == self.files.len() && file.variables.contains_key(name)
+    }
+
+    pub(in crate::compile) fn is_variable(&self, id: ChunkId) -> bool {
+        matches!(self.entries[id.0 as usize].meaning, Meaning::Variable(_))
+    }
+}

@@ -1,0 +1,128 @@
+//! An expression by itself, as in a Trace node's pattern or a node's property: compiled once, and evaluated for each
+//! message.
+
+use std::sync::Arc;
+
+use esql_grammar::ast::ModuleKind;
+use esql_runtime::exception::SourceFile;
+use esql_runtime::message::Assembly;
+use esql_runtime::tree::{Filter, NodeId, Tree};
+use esql_runtime::{Result, Value};
+
+use super::registers::Registers;
+use super::{Activation, Cursor, Run, Vm, paths};
+use crate::bytecode::FieldPath;
+use crate::compile::{Answer, Line, Workspace};
+use crate::{CompileOptions, ComputeMode, Diagnostic, Host};
+
+/// It sees what a Filter module does: `Root`, `Body`, `Properties`, `LocalEnvironment`, `Environment` and
+/// `ExceptionList`. Threads can share one.
+pub struct Expression {
+    workspace: Workspace,
+    line: Line,
+}
+
+/// What an expression gave. Its fields are in the machine's tree, and are good until ESQL next runs there.
+#[derive(Clone, Debug)]
+pub enum Evaluated {
+    Value(Value),
+    /// What a path leads to.
+    Field(NodeId),
+    /// A row that the expression built.
+    Row(NodeId),
+    /// The children of `parent` that match.
+    List {
+        parent: NodeId,
+        filter: Filter,
+    },
+    /// A path leads as far as `parent`, where its next step selects nothing.
+    Missing {
+        parent: NodeId,
+        filter: Filter,
+        is_list: bool,
+    },
+}
+
+impl Evaluated {
+    /// The result as a scalar, as ESQL would read it. A list gives its first member.
+    pub fn value(&self, tree: &mut Tree) -> Result<Value> {
+        match *self {
+            Self::Value(ref value) => Ok(value.clone()),
+            Self::Field(field) | Self::Row(field) => tree.value(field),
+            Self::List { parent, filter } => {
+                tree.child(parent, &filter)?.map_or(Ok(Value::Null), |first| tree.value(first))
+            }
+            Self::Missing { .. } => Ok(Value::Null),
+        }
+    }
+}
+
+impl Expression {
+    /// `name` says where the text is from, in errors.
+    pub fn compile(name: &str, text: &str) -> Result<Self, Vec<Diagnostic>> {
+        let file = Arc::new(SourceFile { name: name.into(), text: text.into() });
+        let expr = esql_grammar::parse_expression(text).map_err(|errors| {
+            errors.into_iter().map(|error| Diagnostic::from_syntax(&file, error)).collect::<Vec<_>>()
+        })?;
+        let place = (ModuleKind::Filter, None);
+        let workspace = Workspace::new(&[], &file, place, &[], &Default::default(), CompileOptions::default());
+        let mut line = workspace.expression(&file, &expr, true);
+        line.chunk.name = name.into();
+        if line.diagnostics.iter().any(Diagnostic::is_error) {
+            Err(line.diagnostics)
+        } else {
+            Ok(Self { workspace, line })
+        }
+    }
+
+    /// `message` is in the tree of `vm`, on which modules may be running.
+    pub fn evaluate(&self, vm: &mut Vm, message: Assembly, host: &mut dyn Host) -> Result<Evaluated> {
+        let (program, outer) = (&self.workspace.program, vm.bases);
+        let mut activation = vm.enter(program, message);
+        let evaluated = vm.run_line(&mut Run { program, host, mode: ComputeMode::NONE }, &mut activation, &self.line);
+        vm.leave(activation, outer);
+        evaluated
+    }
+}
+
+impl Vm {
+    pub(super) fn run_line<'c>(
+        &mut self,
+        run: &mut Run<'c>,
+        activation: &mut Activation,
+        line: &'c Line,
+    ) -> Result<Evaluated> {
+        let value = self.execute(run, activation, &line.chunk, 0, 0)?;
+        let (locals, globals) = (&mut activation.values[..], &mut activation.globals[..]);
+        let built = |vm: &Self, register| vm.tree.resolve(vm.cursor(register).field);
+        let evaluated = match &line.answer {
+            Answer::Returned => None,
+            &Answer::Row(row) => built(self, row).map(Evaluated::Row),
+            &Answer::List(list) => built(self, list).map(|parent| Evaluated::List { parent, filter: Filter::ANY }),
+            Answer::Path { path, is_list } => {
+                self.follow_path(&Registers { locals, globals, constants: &line.chunk.constants }, path, *is_list)?
+            }
+        };
+        Ok(evaluated.unwrap_or(Evaluated::Value(value)))
+    }
+
+    /// A SHARED field is looked for in a copy of its variable.
+    fn follow_path(&mut self, registers: &Registers, path: &FieldPath, is_list: bool) -> Result<Option<Evaluated>> {
+        let Some(base) = self.own_field(self.cursor(path.base))? else { return Ok(None) };
+        let tree = &mut self.tree;
+        Ok(Some(match (paths::follow(tree, registers, base, &path.steps)?, path.steps.last()) {
+            ((parent, [step, ..]), _) => {
+                Evaluated::Missing { parent, filter: paths::filter(tree, registers, step)?, is_list }
+            }
+            ((first, []), Some(last)) if is_list && let Some(parent) = tree.parent(first) => {
+                Evaluated::List { parent, filter: paths::filter(tree, registers, last)? }
+            }
+            ((field, []), _) => Evaluated::Field(field),
+        }))
+    }
+
+    /// The field that `cursor` holds or, if that is SHARED, a copy of it in this machine's tree.
+    pub(super) fn own_field(&mut self, cursor: Cursor) -> Result<Option<NodeId>> {
+        Ok(self.bring(cursor, false)?.and_then(|cursor| self.tree.resolve(cursor.field)))
+    }
+}

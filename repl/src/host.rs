@@ -1,0 +1,104 @@
+//! What ESQL reaches from the shell. Its terminals are wired to the screen, and to a list that `:sent` shows.
+
+use std::collections::HashMap;
+
+use esql_flow::report::log_line;
+use esql_interp::{Destination, Host, LogEntry, Observation, Vm};
+use esql_runtime::domain::DomainId;
+use esql_runtime::message::Assembly;
+use esql_runtime::tree::{NodeId, Tree};
+use esql_runtime::view::printable;
+use esql_runtime::{Result, Value, interrupt};
+
+use crate::console::Console;
+use crate::formats;
+
+/// Of the messages that one entry propagates.
+const MESSAGES_KEPT: usize = 100;
+const MESSAGES_ANNOUNCED: usize = 10;
+const PREVIEW_BYTES: usize = 400;
+
+#[derive(Default)]
+pub struct ShellHost {
+    pub console: Console,
+    pub externals: HashMap<String, Value>,
+    pub sent: Sent,
+}
+
+/// What was propagated by the latest entry that propagated anything.
+#[derive(Default)]
+pub struct Sent {
+    /// Each one's destination, and a pinned copy of its root.
+    pub messages: Vec<(String, NodeId)>,
+    pub count: usize,
+    first_pin: Option<usize>,
+    is_from_this_entry: bool,
+}
+
+impl ShellHost {
+    pub fn send(&mut self, tree: &mut Tree, destination: String, root: NodeId) -> Result<()> {
+        let sent = &mut self.sent;
+        if !sent.is_from_this_entry {
+            sent.first_pin.inspect(|&mark| tree.unpin(mark));
+            *sent = Sent { is_from_this_entry: true, ..Sent::default() };
+        }
+        sent.count += 1;
+        if sent.count <= MESSAGES_KEPT {
+            let copy = tree.new_root(DomainId::MESSAGE);
+            tree.copy(copy, root)?;
+            sent.first_pin.get_or_insert(tree.pin(copy));
+            sent.messages.push((destination, copy));
+        }
+        if sent.count <= MESSAGES_ANNOUNCED {
+            self.announce(tree, self.sent.count - 1, "")?;
+        }
+        Ok(())
+    }
+
+    /// One line with a message's destination and the start of its body.
+    pub fn announce(&mut self, tree: &mut Tree, index: usize, label: &str) -> Result<()> {
+        let (destination, root) = &self.sent.messages[index];
+        let preview = match tree.body_of(*root)? {
+            Some(body) => {
+                let (text, is_whole) = formats::start_of(PREVIEW_BYTES, |out| tree.write(body, &Default::default(), out))?;
+                format!("{}{}", printable(String::from_utf8_lossy(&text).trim_end()), if is_whole { "" } else { "…" })
+            }
+            None => "(no body)".to_owned(),
+        };
+        self.console.line(format_args!("{label}→ {}: {preview}", printable(destination)));
+        Ok(())
+    }
+
+    pub fn end_entry(&mut self) {
+        let count = self.sent.count;
+        if std::mem::take(&mut self.sent.is_from_this_entry) && count > MESSAGES_ANNOUNCED {
+            self.console.note(format_args!("… {count} messages in all; :sent lists the first {}", count.min(MESSAGES_KEPT)));
+        }
+    }
+}
+
+impl Host for ShellHost {
+    fn propagate(&mut self, vm: &mut Vm, destination: Destination, message: Assembly) -> Result<()> {
+        let destination = match destination {
+            Destination::Terminal(terminal) => terminal.name().to_owned(),
+            Destination::Label(label) => format!("label {label}"),
+        };
+        self.send(&mut vm.tree, destination, message.root)
+    }
+
+    fn log(&mut self, entry: LogEntry) {
+        self.console.note(log_line(&entry));
+    }
+
+    fn external(&mut self, name: &str) -> Option<Value> {
+        self.externals.get(name).cloned()
+    }
+
+    fn property(&mut self, name: &str) -> Value {
+        esql_flow::broker::property(name)
+    }
+
+    fn observe(&mut self, _: &mut Vm, _: Observation) -> Result<()> {
+        interrupt::check()
+    }
+}
