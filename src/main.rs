@@ -1,14 +1,17 @@
 //! The `esql` command. Only this crate picks an exit status.
 
 mod check;
+mod completions;
+mod eval;
 mod failure;
 mod program;
+mod repl;
 mod run;
 mod test_command;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use failure::Failure;
 
@@ -23,14 +26,20 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(Box<run::Arguments>),
+    Eval(eval::Arguments),
+    Repl(repl::Arguments),
     Test(test_command::Arguments),
     Check(check::Arguments),
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
     let command = Arguments::parse().command;
     let work = move || match command {
         Command::Run(arguments) => run::run(*arguments),
+        Command::Eval(arguments) => eval::run(&arguments),
+        Command::Repl(arguments) => repl::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
         Command::Test(arguments) => test_command::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
     };

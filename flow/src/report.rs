@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use esql_interp::{Diagnostic, LogEntry};
 use esql_runtime::exception::{InputPlace, SourceFile};
+use esql_runtime::view::printable;
 use esql_runtime::{Exception, ExceptionKind, Value};
 use miette::{
     GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, SourceCode, SourceSpan,
@@ -100,14 +101,14 @@ pub fn headline(level: &Exception) -> String {
     if level.kind == ExceptionKind::User && !level.inserts.is_empty() {
         format!("{level}: {}", inserts(&level.inserts))
     } else {
-        level.to_string()
+        printable(&level.to_string()).into_owned()
     }
 }
 
 /// Control characters are escaped, so that a message's text cannot forge a line or drive a terminal.
 fn inserts(values: &[Value]) -> String {
     let spelt = values.iter().map(|value| value.literal().to_string()).collect::<Vec<_>>().join(", ");
-    spelt.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+    printable(&spelt).into_owned()
 }
 
 fn write_input_place(text: &mut String, message: Option<&MessagePlace>, fault: Option<&InputPlace>) -> fmt::Result {

@@ -27,7 +27,9 @@ impl Shell {
     /// Where the word that ends `before` starts, and what could replace it.
     pub(crate) fn complete(&mut self, before: &str) -> (usize, Vec<String>) {
         let (argument, text) = match self.as_command(before).map(|_| before.trim_start().split_once(' ')) {
-            Some(Some((name, text))) => (commands::find(name.trim_start_matches(':')).map(|found| found.argument), text),
+            Some(Some((name, text))) => {
+                (commands::find(name.trim_start_matches(':')).map(|found| found.argument), text)
+            }
             Some(None) if before.starts_with(':') => return (1, starting_with(&before[1..], commands::names())),
             _ => (None, before),
         };
@@ -173,7 +175,8 @@ mod tests {
             ("r.x[q.", Some(("q", ""))),
             ("a || 'r.x", None),
         ] {
-            let found = place_of_path(text).and_then(|Place { start, dot }| Some((&text[start..dot?], &text[dot? + 1..])));
+            let found =
+                place_of_path(text).and_then(|Place { start, dot }| Some((&text[start..dot?], &text[dot? + 1..])));
             assert_eq!(found, expected, "{text}");
         }
     }

@@ -37,7 +37,10 @@ impl Entry {
             Err(as_expression) => {
                 let is_unfinished = as_items[0].incomplete || as_expression[0].incomplete && end.is_none();
                 let got_further = as_items[0].span.start > as_expression[0].span.start;
-                Self::Wrong { errors: if is_statement || got_further { as_items } else { as_expression }, is_unfinished }
+                Self::Wrong {
+                    errors: if is_statement || got_further { as_items } else { as_expression },
+                    is_unfinished,
+                }
             }
         }
     }

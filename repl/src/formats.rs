@@ -31,7 +31,11 @@ pub fn write_as(tree: &mut Tree, field: NodeId, domain: DomainId, out: &mut Outp
     if is_own && is_body(tree, field) {
         return tree.write(field, &Options::default(), out);
     }
-    if is_own && is_xml(domain) && tree.kind(field) & field_type::NAME != 0 && !tree.domain(field).is_attribute(tree.kind(field)) {
+    if is_own
+        && is_xml(domain)
+        && tree.kind(field) & field_type::NAME != 0
+        && !tree.domain(field).is_attribute(tree.kind(field))
+    {
         return tree.write(field, &Options { bits: options::FOLDER_BIT_STREAM, ..Options::default() }, out);
     }
     if tree.domain(field) == DomainId::JSON && is_body(tree, field) {
@@ -154,7 +158,8 @@ pub fn indented_xml(text: &str) -> String {
             _ = write!(indented, "\n{:1$}", "", 2 * depth);
         }
         _ = write!(indented, "<{piece}");
-        was_start = !is_end && !piece.starts_with('?') && !piece.split('>').next().is_some_and(|tag| tag.ends_with('/'));
+        was_start =
+            !is_end && !piece.starts_with('?') && !piece.split('>').next().is_some_and(|tag| tag.ends_with('/'));
         depth += usize::from(was_start);
     }
     indented

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use esql_flow::report::log_line;
-use esql_interp::{Destination, Host, LogEntry, Observation, Vm};
+use esql_grammar::Span;
+use esql_interp::{Access, Destination, Found, Host, LogEntry, Observation, Vm};
 use esql_runtime::domain::DomainId;
 use esql_runtime::message::Assembly;
 use esql_runtime::tree::{NodeId, Tree};
-use esql_runtime::view::printable;
+use esql_runtime::view::{Prefixes, printable};
 use esql_runtime::{Result, Value, interrupt};
 
 use crate::console::Console;
@@ -16,6 +17,7 @@ use crate::formats;
 /// Of the messages that one entry propagates.
 const MESSAGES_KEPT: usize = 100;
 const MESSAGES_ANNOUNCED: usize = 10;
+const MISSES_EXPLAINED: usize = 3;
 const PREVIEW_BYTES: usize = 400;
 
 #[derive(Default)]
@@ -23,6 +25,10 @@ pub struct ShellHost {
     pub console: Console,
     pub externals: HashMap<String, Value>,
     pub sent: Sent,
+    /// The constants that explanations may use as prefixes.
+    pub namespaces: Vec<(String, String)>,
+    /// The paths of this entry that found nothing, and why.
+    pub misses: Vec<(Span, String)>,
 }
 
 /// What was propagated by the latest entry that propagated anything.
@@ -60,7 +66,8 @@ impl ShellHost {
         let (destination, root) = &self.sent.messages[index];
         let preview = match tree.body_of(*root)? {
             Some(body) => {
-                let (text, is_whole) = formats::start_of(PREVIEW_BYTES, |out| tree.write(body, &Default::default(), out))?;
+                let (text, is_whole) =
+                    formats::start_of(PREVIEW_BYTES, |out| tree.write(body, &Default::default(), out))?;
                 format!("{}{}", printable(String::from_utf8_lossy(&text).trim_end()), if is_whole { "" } else { "…" })
             }
             None => "(no body)".to_owned(),
@@ -70,9 +77,11 @@ impl ShellHost {
     }
 
     pub fn end_entry(&mut self) {
+        self.misses.drain(..).for_each(|(_, explanation)| self.console.note(explanation));
         let count = self.sent.count;
         if std::mem::take(&mut self.sent.is_from_this_entry) && count > MESSAGES_ANNOUNCED {
-            self.console.note(format_args!("… {count} messages in all; :sent lists the first {}", count.min(MESSAGES_KEPT)));
+            self.console
+                .note(format_args!("… {count} messages in all; :sent lists the first {}", count.min(MESSAGES_KEPT)));
         }
     }
 }
@@ -98,7 +107,18 @@ impl Host for ShellHost {
         esql_flow::broker::property(name)
     }
 
-    fn observe(&mut self, _: &mut Vm, _: Observation) -> Result<()> {
+    fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {
+        if let Observation::Field {
+            span,
+            access: Access::Read | Access::Move,
+            found: Found::Missing { parent, filter },
+            ..
+        } = observation
+            && self.misses.len() < MISSES_EXPLAINED
+            && self.misses.iter().all(|(known, _)| *known != span)
+        {
+            self.misses.push((span, Prefixes(&self.namespaces).explain_missing(&mut vm.tree, parent, &filter)));
+        }
         interrupt::check()
     }
 }

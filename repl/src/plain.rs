@@ -41,9 +41,11 @@ impl Shell {
 
     fn print_result(&mut self, evaluated: &Evaluated, format: Format) -> Done {
         let namespaces = self.session.namespaces();
-        let printer = Printer { format, view: View { colour: false, ..self.view(Layout::Compact, Prefixes(&namespaces)) } };
+        let printer =
+            Printer { format, view: View { colour: false, ..self.view(Layout::Compact, Prefixes(&namespaces)) } };
         let (tree, console) = (&mut self.session.vm.tree, &mut self.host.console);
-        let mut drain: Box<dyn Write> = if console.is_terminal { Box::new(Escaping::new(console)) } else { Box::new(console) };
+        let mut drain: Box<dyn Write> =
+            if console.is_terminal { Box::new(Escaping::new(console)) } else { Box::new(console) };
         formats::stream(&mut drain, CodePage::UTF8, |out| printer.result(tree, evaluated, out))?;
         drop(drain);
         if let &Evaluated::Missing { parent, filter, .. } = evaluated {

@@ -19,17 +19,22 @@ impl Shell {
             let read = std::io::Read::take(&mut script, limit).read_until(b'\n', &mut line);
             number += 1;
             let text = match (read, str::from_utf8(&line)) {
-                (Ok(length), _) if length as u64 == limit => Err("its entry is larger than the limit of 16 MiB".to_owned()),
+                (Ok(length), _) if length as u64 == limit => {
+                    Err("its entry is larger than the limit of 16 MiB".to_owned())
+                }
                 (Ok(_), Ok(text)) => Ok(text.trim_start_matches('\u{feff}')),
                 (Ok(_), Err(_)) => Err("it is not UTF-8".to_owned()),
                 (Err(error), _) => Err(error.to_string()),
             };
             let text = match text {
                 Ok(text) => text,
-                Err(reason) => return self.attempt(|_| usage(format!("cannot read line {number} of the script: {reason}"))),
+                Err(reason) => {
+                    return self.attempt(|_| usage(format!("cannot read line {number} of the script: {reason}")));
+                }
             };
             // A statement that lacks its `;` ends at a command, or at the end of the script.
-            let is_boundary = text.is_empty() || text.starts_with(':') && crate::entry::with_semicolon(&entry).is_some();
+            let is_boundary =
+                text.is_empty() || text.starts_with(':') && crate::entry::with_semicolon(&entry).is_some();
             if is_boundary && !entry.is_empty() {
                 worst = worst.max(self.enter_script(first_number, &mut entry));
             }

@@ -65,6 +65,7 @@ impl Shell {
     /// Does one piece of work, and reports what goes wrong with it.
     pub(crate) fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Done) -> Result<(), Failed> {
         interrupt::clear();
+        self.host.misses.clear();
         let outcome = work(self);
         interrupt::clear();
         self.host.end_entry();
@@ -109,6 +110,7 @@ impl Shell {
 
     /// Gives the result, if the text is an expression.
     pub(crate) fn enter_esql(&mut self, file: &Arc<SourceFile>) -> Done<Option<Evaluated>> {
+        self.host.namespaces = self.session.namespaces();
         match Entry::parse(&file.text) {
             Entry::Expression(expr) => Ok(Some(self.session.evaluate(file, &expr, &mut self.host)?)),
             Entry::Items(items) => self.items(file, items).map(|()| None),
@@ -126,7 +128,9 @@ impl Shell {
         for run in items.chunk_by(|first, second| !is_statement(first) && !is_statement(second)) {
             match run {
                 [Item::Statement(statement)] => self.session.execute(file, statement, &mut self.host)?,
-                _ => self.define(file, File { schema: self.schema.clone(), path: path.clone(), items: run.to_vec() })?,
+                _ => {
+                    self.define(file, File { schema: self.schema.clone(), path: path.clone(), items: run.to_vec() })?
+                }
             }
         }
         Ok(())
@@ -137,7 +141,9 @@ impl Shell {
         let source = Source { file: file.clone(), syntax, ..Source::parse("", "") };
         let mut errors: Vec<Diagnostic> = Vec::new();
         let is_defined = self.session.define(vec![source], true, |program| {
-            errors.extend(program.diagnostics().filter(|error| error.is_error() && Arc::ptr_eq(&error.file, file)).cloned());
+            errors.extend(
+                program.diagnostics().filter(|error| error.is_error() && Arc::ptr_eq(&error.file, file)).cloned(),
+            );
             errors.iter().all(|error| error.code == "unknown-routine")
         });
         if !is_defined {

@@ -23,7 +23,11 @@ impl Shell {
             }
             Evaluated::List { parent, filter } => return self.show_list(parent, &filter),
             Evaluated::Missing { parent, filter, is_list } => {
-                if is_list { self.host.console.line("LIST{}") } else { self.show_value("", &Value::Null) }
+                if is_list {
+                    self.host.console.line("LIST{}")
+                } else {
+                    self.show_value("", &Value::Null)
+                }
                 let explanation = self.explain(parent, &filter);
                 self.host.console.note(explanation);
             }
@@ -72,7 +76,8 @@ impl Shell {
             self.show_member(&format!("[{shown}] "), field, None, limits)?;
             lines_left = lines_left.saturating_sub(self.host.console.lines_put - before);
             let (tree, reach) = (&mut self.session.vm.tree, limits.map_or(u64::MAX, |_| READ_FOR_A_MEMBER));
-            member = interrupt::reading_at_most(reach, || tree.neighbour(field, Position::NextSibling, filter))?.flatten();
+            member =
+                interrupt::reading_at_most(reach, || tree.neighbour(field, Position::NextSibling, filter))?.flatten();
         }
         let tree = &self.session.vm.tree;
         let (known, console) = (tree.known_matches(parent, filter), &mut self.host.console);
@@ -85,7 +90,13 @@ impl Shell {
         Ok(())
     }
 
-    pub(crate) fn show_tree(&mut self, top: NodeId, layout: Layout, title: Option<&str>, limits: Option<Limits>) -> Done {
+    pub(crate) fn show_tree(
+        &mut self,
+        top: NodeId,
+        layout: Layout,
+        title: Option<&str>,
+        limits: Option<Limits>,
+    ) -> Done {
         let namespaces = self.session.namespaces();
         let view = View { title, ..self.view(layout, Prefixes(&namespaces)) };
         let (tree, console) = (&mut self.session.vm.tree, &mut self.host.console);

@@ -57,7 +57,8 @@ impl Shell {
     }
 
     fn greet(&mut self) {
-        let modules = Some(self.module_names()).filter(|names| !names.is_empty()).map(|names| format!("modules: {names}"));
+        let modules =
+            Some(self.module_names()).filter(|names| !names.is_empty()).map(|names| format!("modules: {names}"));
         let advice = "Type an expression, or statements. Tab completes, :help lists the commands, Ctrl-D leaves.";
         for line in [self.greeting.as_deref(), modules.as_deref(), Some(advice)].into_iter().flatten() {
             self.host.console.note(line);

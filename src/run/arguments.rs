@@ -44,6 +44,9 @@ pub struct Arguments {
     /// Sets a field of each input's headers, InputLocalEnvironment or Environment
     #[arg(long = "set", value_name = "PATH=VALUE")]
     pub presets: Vec<Preset>,
+    /// At an unhandled exception, opens the prompt of `esql repl` with the trees and variables as they were
+    #[arg(long, conflicts_with_all = ["jobs", "failed"])]
+    pub debug: bool,
 
     /// How an input is cut into messages: whole, lines, parsed, fixed:N or delimited:HEX
     #[arg(long, value_name = "HOW", default_value = "whole", value_parser = records, help_heading = "Records")]
@@ -187,12 +190,12 @@ fn records(text: &str) -> Result<Records, String> {
     (text != "whole").then(|| text.parse()).transpose().map(Records)
 }
 
-fn domain(name: &str) -> Result<DomainId, String> {
+pub fn domain(name: &str) -> Result<DomainId, String> {
     let domain = DomainId::from_name(&name.to_ascii_uppercase());
     domain.and_then(|domain| domain.parser().map(|_| domain)).map_err(|exception| exception.text)
 }
 
-fn code_page(ccsid: &str) -> Result<CodePage, String> {
+pub fn code_page(ccsid: &str) -> Result<CodePage, String> {
     CodePage::new(ccsid.parse().map_err(|_| "a CCSID is a number, such as 1208 for UTF-8")?, 0)
         .map_err(|exception| exception.text)
 }

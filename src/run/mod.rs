@@ -23,7 +23,7 @@ use std::time::Instant;
 use esql_flow::SingleNode;
 use esql_interp::{CompileOptions, Shared};
 
-pub use self::arguments::Arguments;
+pub use self::arguments::{Arguments, code_page, domain};
 use self::feed::Feed;
 use self::progress::Progress;
 use self::results::Results;
@@ -46,7 +46,8 @@ struct Job {
 type Verdict = io::Result<ControlFlow<()>>;
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
-    let (started, options) = (Instant::now(), CompileOptions { observed: arguments.profile, traced: arguments.trace });
+    let started = Instant::now();
+    let options = CompileOptions { observed: arguments.profile || arguments.debug, traced: arguments.trace };
     // A failed run does not wait for its threads, so what they use lasts as long as the process.
     let (program, module) = program::load(&arguments.sources, arguments.module.as_deref(), options)?;
     let program = Box::leak(Box::new(program));
@@ -63,17 +64,20 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         watch,
     }));
     let feed = Feed::new(&job.arguments, progress);
+    let mut worker = None;
     let verdict = match job.arguments.jobs {
-        1 => on_this_thread(job, feed, &mut results),
+        1 => on_this_thread(worker.insert(Worker::new(job)), feed, &mut results),
         _ => threads::spread(job, feed, &mut results),
     };
     let outcome = results.close(verdict);
     _ = io::Write::write_all(&mut io::stderr(), job.watch.report().as_bytes());
+    if let Some(worker) = worker.filter(|_| job.arguments.debug && matches!(outcome, Err(Failure::Run))) {
+        crate::repl::open_at_exception(worker.into_vm(), &job.arguments)?;
+    }
     outcome
 }
 
-fn on_this_thread(job: &'static Job, mut feed: Feed, results: &mut Results) -> Verdict {
-    let mut worker = Worker::new(job);
+fn on_this_thread(worker: &mut Worker, mut feed: Feed, results: &mut Results) -> Verdict {
     while let Some(batch) = feed.next_batch(feed::LARGEST_BATCH) {
         if worker.batch(batch, results)?.is_break() {
             return Ok(ControlFlow::Break(()));

@@ -39,7 +39,15 @@ impl Worker {
     pub fn new(job: &'static Job) -> Self {
         let mut vm = Vm::new(job.shared.clone());
         vm.tree.json = job.arguments.json_settings();
+        if job.arguments.debug {
+            vm.keep_wrecks();
+        }
         Self { job, vm, buffer: Vec::new(), messages: 0 }
+    }
+
+    /// With `--debug`, it still has the trees of a message that has failed.
+    pub fn into_vm(self) -> Vm {
+        self.vm
     }
 
     /// By its end, `sink` has all that the batch gave.
@@ -102,7 +110,9 @@ impl Worker {
         };
         self.job.watch.end_message();
         let verdict = outcome.map_or_else(|exception| self.fail(exception, message, sink), |()| Ok(Continue(())));
-        self.vm.reset();
+        if !(self.job.arguments.debug && matches!(verdict, Ok(Break(())))) {
+            self.vm.reset();
+        }
         verdict
     }
 

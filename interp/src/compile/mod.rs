@@ -38,8 +38,8 @@ use esql_runtime::{Type, Value};
 
 pub(crate) use assign::Target;
 pub(crate) use eval::compile_eval;
-pub use literal::runtime_type;
 pub(crate) use interactive::{Answer, Line, Location, Variable, VariableKey, Workspace};
+pub use literal::runtime_type;
 pub(crate) use scope::Environment;
 pub(crate) use symbols::Symbols;
 

@@ -268,7 +268,13 @@ impl<'s> Collector<'s> {
                 shared_path.push(name.clone());
             }
         }
-        self.symbols.files.push(FileSymbols { file: source.file.clone(), schema, path, variables: HashMap::new(), typed: None });
+        self.symbols.files.push(FileSymbols {
+            file: source.file.clone(),
+            schema,
+            path,
+            variables: HashMap::new(),
+            typed: None,
+        });
         let (home, first_module) =
             (Home { file: self.symbols.files.len() - 1, module: None }, self.symbols.modules.len());
         self.items(&source.syntax.items, home);

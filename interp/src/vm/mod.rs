@@ -123,6 +123,7 @@ impl Vm {
         self.tree.reset();
         self.cursors.clear();
         self.joins.end_message();
+        self.wrecks.wreck = None;
     }
 
     /// Runs the Main of `module`, which belongs to `program`, on a message in this machine's tree.
@@ -137,7 +138,8 @@ impl Vm {
         let outer = self.bases;
         let mut activation = self.enter(program, input);
         let outcome = self.run_main(&mut Run { program, host, mode }, &mut activation, module);
-        if outcome.is_err() {
+        // What Main returns may still fail to be written.
+        if self.wrecks.is_on {
             self.record_wreck(program, module, &activation);
         }
         self.leave(activation, outer);

@@ -127,7 +127,12 @@ impl Session {
         {
             declare.storage = Storage::Normal;
         }
-        let line = self.prepare(|workspace| workspace.statement(file, &statement))?;
+        let mut has_loop = false;
+        statement.walk(&mut |inner| {
+            use StatementKind::{For, Loop, Repeat, While};
+            has_loop |= matches!(inner.kind, For { .. } | Loop { .. } | Repeat { .. } | While { .. });
+        });
+        let line = self.prepare(!has_loop, |workspace| workspace.statement(file, &statement))?;
         self.run(&line, host)?;
         let frame = (0, self.vm.bases[0]);
         let held: Vec<_> = line.declared.iter().map(|local| self.vm.held(&self.activation, frame, local)).collect();
@@ -136,18 +141,18 @@ impl Session {
     }
 
     pub fn evaluate(&mut self, file: &Arc<SourceFile>, expr: &Expr, host: &mut dyn Host) -> Result<Evaluated, Refusal> {
-        let line = self.prepare(|workspace| workspace.expression(file, expr, false))?;
+        let line = self.prepare(true, |workspace| workspace.expression(file, expr, false))?;
         Ok(self.run(&line, host)?)
     }
 
     /// The bytecode of an expression, for reading.
     pub fn listing(&mut self, file: &Arc<SourceFile>, expr: &Expr) -> Result<String, Refusal> {
-        self.prepare(|workspace| workspace.expression(file, expr, false)).map(|line| line.listing())
+        self.prepare(false, |workspace| workspace.expression(file, expr, false)).map(|line| line.listing())
     }
 
     /// The bytecode of a statement.
     pub fn statement_listing(&mut self, file: &Arc<SourceFile>, statement: &Statement) -> Result<String, Refusal> {
-        self.prepare(|workspace| workspace.statement(file, statement)).map(|line| line.listing())
+        self.prepare(false, |workspace| workspace.statement(file, statement)).map(|line| line.listing())
     }
 
     /// Runs the Main of a module, by its place in `Program::modules`, with new output trees that then stay.
@@ -178,6 +183,7 @@ impl Session {
         ] {
             self.vm.set_cursor(register, Cursor::at(&self.vm.tree, root, false));
         }
+        self.vm.take_wreck();
         self.clear_outputs();
     }
 
@@ -247,13 +253,20 @@ impl Session {
         }
     }
 
-    fn prepare(&mut self, compile: impl Fn(&Workspace) -> Line) -> Result<Line, Refusal> {
+    /// A line that is `traced` tells the host what its own paths find; the routines that it calls do not.
+    fn prepare(&mut self, traced: bool, compile: impl Fn(&Workspace) -> Line) -> Result<Line, Refusal> {
+        let compile = |workspace: &mut Workspace| {
+            workspace.program.symbols.options.traced = traced;
+            let line = compile(workspace);
+            workspace.program.symbols.options.traced = false;
+            line
+        };
         self.refresh();
-        let mut line = compile(&self.workspace);
+        let mut line = compile(&mut self.workspace);
         if !line.to_box.is_empty() {
             self.boxed.extend(line.to_box.iter().map(|&id| self.workspace.program.symbols.key(id)));
             self.switch_to(self.compile(&self.sources));
-            line = compile(&self.workspace);
+            line = compile(&mut self.workspace);
         }
         line.diagnostics.retain(Diagnostic::is_error);
         if line.diagnostics.is_empty() { Ok(line) } else { Err(Refusal::Source(line.diagnostics)) }
@@ -280,6 +293,7 @@ impl Session {
 
     /// Ends what a line left open, and forgets what was cached by the place of its instructions.
     fn settle(&mut self) {
+        self.vm.wrecks.unhandled(None);
         self.vm.close_while(&mut self.activation.open, |_| true);
         self.vm.bases[0] = self.vm.bases[1] + self.workspace.program.symbols.global_fields;
         (self.vm.joins, self.vm.evals) = Default::default();

@@ -38,6 +38,7 @@ pub(super) struct Recorder {
 }
 
 /// The locals at a throw, and where the value and field registers of their frame start.
+#[derive(Default)]
 pub(super) struct Site {
     locals: Vec<Variable>,
     frame: (usize, usize),
@@ -60,7 +61,7 @@ impl Recorder {
 }
 
 impl Vm {
-    /// From now on a module that fails leaves a [`Wreck`]. Only observed code knows its local variables.
+    /// From now on each module leaves a [`Wreck`], until the next `reset`. Only observed code knows its local variables.
     pub fn keep_wrecks(&mut self) {
         self.wrecks.is_on = true;
     }
@@ -71,7 +72,7 @@ impl Vm {
 
     #[cold]
     pub(super) fn record_wreck(&mut self, program: &Program, module: &Module, activation: &Activation) {
-        let Some(Site { locals, frame }) = self.wrecks.site.take() else { return };
+        let Site { locals, frame } = self.wrecks.site.take().unwrap_or_default();
         let globals = program.symbols.globals().filter(|(id, ..)| module.initialisers.contains(id));
         self.wrecks.wreck = Some(Box::new(Wreck {
             files: program.symbols.files().cloned().collect(),

@@ -73,7 +73,9 @@ impl Shell {
         while let Some(&field) = fields.get(next) {
             fields.extend(tree.glimpse(field, FIELDS_SEARCHED.saturating_sub(fields.len()).min(50)).children);
             let name = tree.name(field);
-            if let (true, Value::Character(uri)) = (name.namespace == Atom::XMLNS_URI || name.local == Atom::XMLNS, tree.own_value(field)) {
+            if let (true, Value::Character(uri)) =
+                (name.namespace == Atom::XMLNS_URI || name.local == Atom::XMLNS, tree.own_value(field))
+            {
                 let prefix = if name.local == Atom::XMLNS { "ns" } else { tree.local_name(field) };
                 found.push((prefix.replace(|c: char| !c.is_alphanumeric(), "_"), uri.to_string()));
             }
@@ -118,7 +120,9 @@ impl Shell {
                 Some(Evaluated::Field(field)) if type_name == "REFERENCE" => {
                     line.extend(format!("TO {}", self.path_of(field)?).bytes());
                 }
-                Some(Evaluated::Field(row)) => line.extend(self.session.vm.tree.remainder(row, None).to_string().bytes()),
+                Some(Evaluated::Field(row)) => {
+                    line.extend(self.session.vm.tree.remainder(row, None).to_string().bytes())
+                }
                 _ => line.extend(b"(not yet set)"),
             }
             line.push(b'\n');

@@ -20,8 +20,12 @@ impl Shell {
             "functions" => function_list(),
             _ if let Some(heading) = self.routine_heading(topic) => heading,
             _ if let Some(builtin) = esql_stdlib::lookup(topic) => as_plain_text(&builtin.help()),
-            _ if let Some(value) = esql_stdlib::constant(topic) => format!("{topic} is the constant {}", value.literal()),
-            _ if let Some(command) = super::find(topic.trim_start_matches(':')) => command_lines(|name| name == command.name()),
+            _ if let Some(value) = esql_stdlib::constant(topic) => {
+                format!("{topic} is the constant {}", value.literal())
+            }
+            _ if let Some(command) = super::find(topic.trim_start_matches(':')) => {
+                command_lines(|name| name == command.name())
+            }
             _ => return usage(format!("there is no function, routine or command called {topic}{}", similar(topic))),
         };
         self.host.console.line(text);
@@ -34,7 +38,10 @@ impl Shell {
         let text = &file.text[name.start as usize..];
         let tokens = esql_grammar::highlight(text);
         let starts_body = |word: &str| ["BEGIN", "RETURN", ";"].iter().any(|start| start.eq_ignore_ascii_case(word));
-        let end = tokens.iter().find(|(span, _)| starts_body(&text[span.range()])).map_or(text.len(), |(span, _)| span.start as usize);
+        let end = tokens
+            .iter()
+            .find(|(span, _)| starts_body(&text[span.range()]))
+            .map_or(text.len(), |(span, _)| span.start as usize);
         Some(format!("{}\n  at {}:{}", text[..end].trim_end(), file.name, file.line_and_column(name.start as usize).0))
     }
 }
@@ -70,5 +77,9 @@ fn similar(topic: &str) -> String {
     let topic = topic.to_ascii_uppercase();
     let is_similar = |name: &&str| name.contains(&topic) || name.len() > 2 && topic.contains(name);
     let names: Vec<_> = esql_stdlib::all().map(|builtin| builtin.name()).filter(is_similar).collect();
-    if names.is_empty() { "; :help functions lists them".to_owned() } else { format!("; there is {}", names.join(", ")) }
+    if names.is_empty() {
+        "; :help functions lists them".to_owned()
+    } else {
+        format!("; there is {}", names.join(", "))
+    }
 }

@@ -43,7 +43,8 @@ impl Shell {
         };
         let source = source.map_err(|error| about(path, error))?;
         let (start, length) = (source.window(0, CodePage::DETECTION_LEN)?, source.len());
-        let mut format = InputFormat::new(domain.or_else(|| InputFormat::domain_of_file(path)), code_page, &start.bytes)?;
+        let mut format =
+            InputFormat::new(domain.or_else(|| InputFormat::domain_of_file(path)), code_page, &start.bytes)?;
         format.properties.creation_time = self.session.vm.context.clock.now();
         let input = format.receive(&mut self.session.vm.tree, source)?;
         self.session.set_input(input);
@@ -55,7 +56,9 @@ impl Shell {
 
     pub(super) fn open_command(&mut self, argument: &str) -> Done {
         let words = words(argument)?;
-        let ([path, rest @ ..], ..=3) = (&words[..], words.len()) else { return usage("write :open FILE [DOMAIN [CCSID]]") };
+        let ([path, rest @ ..], ..=3) = (&words[..], words.len()) else {
+            return usage("write :open FILE [DOMAIN [CCSID]]");
+        };
         if path == "-" {
             return usage("standard input holds the entries, so the message must be in a file");
         }
@@ -104,7 +107,9 @@ impl Shell {
             self.session.define(files.iter().map(|file| file.source().clone()).collect(), false, |_| true);
             let selected = || files.iter().filter(|file| file.is_selected());
             let all = self.session.program().diagnostics().filter(|error| error.is_error());
-            errors.extend(all.filter(|error| selected().any(|file| Arc::ptr_eq(&file.source().file, &error.file))).cloned());
+            errors.extend(
+                all.filter(|error| selected().any(|file| Arc::ptr_eq(&file.source().file, &error.file))).cloned(),
+            );
         }
         if errors.is_empty() { Ok(()) } else { Err(Problem::Source(errors)) }
     }

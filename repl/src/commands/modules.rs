@@ -18,14 +18,17 @@ impl Shell {
         if !errors.is_empty() {
             return Err(Problem::Source(errors.into_iter().cloned().collect()));
         }
-        let is_unset = |external: &&esql_interp::External| !external.has_default && !self.host.externals.contains_key(&external.name);
+        let is_unset = |external: &&esql_interp::External| {
+            !external.has_default && !self.host.externals.contains_key(&external.name)
+        };
         if let Some(external) = program.externals_of(module).into_iter().find(is_unset) {
             return usage(format!("the EXTERNAL variable {0} has no default; start with -D {0}=VALUE", external.name));
         }
         let outcome = match self.session.run_module(index, &mut self.host) {
             Ok(outcome) => outcome,
             Err(exception) => {
-                self.after_report = (!interrupt::is_cause_of(&exception)).then_some(":debug takes the variables of the routine that failed");
+                self.after_report = (!interrupt::is_cause_of(&exception))
+                    .then_some(":debug takes the variables of the routine that failed");
                 return Err(exception.into());
             }
         };
@@ -51,7 +54,9 @@ impl Shell {
         let locals = self.session.open_wreck(wreck);
         self.go_to_body()?;
         let module = self.session.module().unwrap_or_default();
-        self.host.console.note(format_args!("In {module}, with its trees and variables as they were at the exception."));
+        self.host
+            .console
+            .note(format_args!("In {module}, with its trees and variables as they were at the exception."));
         self.list_variables(|name| locals.iter().any(|local| local == name))
     }
 
@@ -88,7 +93,8 @@ impl Shell {
             let tree = &mut self.session.vm.tree;
             return Ok((0..kept).try_for_each(|index| self.host.announce(tree, index, &format!("[{}] ", index + 1)))?);
         }
-        let Some(&(_, root)) = number.parse().ok().and_then(|n: usize| self.host.sent.messages.get(n.checked_sub(1)?)) else {
+        let Some(&(_, root)) = number.parse().ok().and_then(|n: usize| self.host.sent.messages.get(n.checked_sub(1)?))
+        else {
             return usage(format!("give a number from 1 to {kept}"));
         };
         self.session.set_reference("sent", root);

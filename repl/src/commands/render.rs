@@ -20,11 +20,14 @@ impl Shell {
         let field = self.field(path)?;
         let (tree, console) = (&mut self.session.vm.tree, &mut self.host.console);
         let Some(lines) = self.lines else {
-            formats::stream(&mut Escaping::new(&mut *console), CodePage::UTF8, |out| formats::write_as(tree, field, domain, out))?;
+            formats::stream(&mut Escaping::new(&mut *console), CodePage::UTF8, |out| {
+                formats::write_as(tree, field, domain, out)
+            })?;
             console.line("");
             return Ok(());
         };
-        let (start, is_whole) = formats::start_of(lines * BYTES_IN_A_LINE, |out| formats::write_as(tree, field, domain, out))?;
+        let (start, is_whole) =
+            formats::start_of(lines * BYTES_IN_A_LINE, |out| formats::write_as(tree, field, domain, out))?;
         if start.is_empty() && !is_whole {
             return usage("this field is too large to convert for a view; name a part of it, or use :limit off");
         }
@@ -50,7 +53,9 @@ impl Shell {
             }
             (_, Ok(Value::Blob(bytes))) => formats::start_of(most, |out| out.raw(&bytes))?,
             (_, Ok(Value::Character(text))) => formats::start_of(most, |out| out.raw(text.as_bytes()))?,
-            (_, other) => return usage(format!(":hex shows a body, a BLOB or a CHARACTER value, not {}", other?.type_name())),
+            (_, other) => {
+                return usage(format!(":hex shows a body, a BLOB or a CHARACTER value, not {}", other?.type_name()));
+            }
         };
         self.host.console.line(formats::hex_dump(&bytes));
         if !is_whole {

@@ -1,0 +1,104 @@
+//! `esql repl`, and the options that `esql eval` shares with it.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use clap::ValueHint;
+use esql_interp::Vm;
+use esql_repl::{Failed, Shell};
+use esql_runtime::CodePage;
+use esql_runtime::domain::DomainId;
+
+use crate::failure::Failure;
+use crate::{program, run};
+
+/// Opens a prompt for trying ESQL on a message
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  esql repl order.xml
+  esql repl order.json --load MyApp/ -D region=north
+  esql repl order.xml < script.esql
+
+At the prompt, :help lists the commands.")]
+pub struct Arguments {
+    /// The input message [default: one with no body]
+    #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
+    message: Option<PathBuf>,
+    #[command(flatten)]
+    setting: Setting,
+}
+
+#[derive(clap::Args)]
+pub struct Setting {
+    /// An .esql file, folder, project or .bar file whose routines and modules are wanted; give it once for each
+    #[arg(short, long = "load", value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    /// Sets an EXTERNAL variable
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = program::definition)]
+    definitions: Vec<(String, String)>,
+    /// The message's parser: XMLNSC, XMLNS, XML, JSON or BLOB [default: by the extension, or else the first character]
+    #[arg(long, value_parser = run::domain)]
+    domain: Option<DomainId>,
+    /// The message's code page [default: as its byte order mark or XML declaration says, or else 1208]
+    #[arg(long, value_name = "N", value_parser = run::code_page)]
+    ccsid: Option<CodePage>,
+}
+
+impl Setting {
+    /// Also gives whether the sources were free of errors, which have been reported.
+    pub fn shell(&self, message: Option<&Path>) -> Result<(Shell, Result<(), Failed>), Failure> {
+        let mut shell = Shell::default();
+        self.definitions.iter().for_each(|(name, text)| shell.set_external(name, text));
+        message.map(|path| shell.open(path, self.domain, self.ccsid)).transpose()?;
+        let loaded = shell.load(&self.sources);
+        Ok((shell, loaded))
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    let message = arguments.message.as_deref();
+    if let Some(source) = message.filter(|path| esql_flow::sources::has_extension(path, "esql")) {
+        return Err(Failure::Usage(format!(
+            "FILE is the message; to load a source, write --load {}",
+            source.display()
+        )));
+    }
+    let is_terminal = has_terminal(message == Some(Path::new("-")))?;
+    let (shell, loaded) = arguments.setting.shell(message)?;
+    // At a terminal, a source can be mended and read again.
+    if !is_terminal {
+        loaded?;
+    }
+    converse(shell, is_terminal)
+}
+
+/// For `esql run --debug`. The run has failed, whatever is then done at the prompt.
+pub fn open_at_exception(mut vm: Vm, arguments: &run::Arguments) -> Result<(), Failure> {
+    let Some(wreck) = vm.take_wreck() else {
+        eprintln!("the module did not start, so there is nothing for --debug to open");
+        return Ok(());
+    };
+    let is_terminal = has_terminal(arguments.inputs.iter().any(|input| input == Path::new("-")))?;
+    let mut shell = Shell::at_wreck(vm, *wreck, arguments.sources.clone());
+    arguments.definitions.iter().for_each(|(name, text)| shell.set_external(name, text));
+    converse(shell, is_terminal).or_else(|failure| if let Failure::Usage(_) = failure { Err(failure) } else { Ok(()) })
+}
+
+/// Whether entries come from a terminal, as against a script on standard input.
+fn has_terminal(is_input_taken: bool) -> Result<bool, Failure> {
+    match is_input_taken {
+        false => Ok(io::stdin().is_terminal()),
+        true if io::stderr().is_terminal() => Ok(true),
+        true => Err(Failure::Usage("standard input cannot hold both the message and the entries; name a file".into())),
+    }
+}
+
+fn converse(mut shell: Shell, is_terminal: bool) -> Result<(), Failure> {
+    if is_terminal { Ok(shell.run_terminal()?) } else { Ok(shell.run_script(io::stdin().lock())?) }
+}
+
+impl From<Failed> for Failure {
+    fn from(failed: Failed) -> Self {
+        if failed == Failed::Exception { Self::Run } else { Self::Source }
+    }
+}
