@@ -38,6 +38,11 @@ impl InputFormat {
             .map(|known| known.1)
     }
 
+    /// Whether a file's extension says that it has a document on each line.
+    pub fn is_file_of_lines(path: &Path) -> bool {
+        ["xmll", "jsonl", "ndjson"].iter().any(|known| has_extension(path, known))
+    }
+
     /// The format of an input that begins with `start`. What is not given is told from that.
     pub fn new(domain: Option<DomainId>, code_page: Option<CodePage>, start: &[u8]) -> Result<Self> {
         let domain = domain.unwrap_or_else(|| domain_of_content(start, code_page));

@@ -10,7 +10,7 @@ use esql_flow::report::{MessagePlace, Reporter};
 use esql_interp::Vm;
 use esql_runtime::domain::{BitStream, DomainId, unwritable};
 use esql_runtime::source::Source;
-use esql_runtime::{CodePage, Exception, ExceptionKind, Result};
+use esql_runtime::{CodePage, Exception, ExceptionKind, Result, options};
 
 use super::arguments::is_standard;
 use super::feed::{Batch, Content, RecordBatch};
@@ -135,6 +135,10 @@ impl Worker {
         let domain = arguments.domain.or_else(|| InputFormat::domain_of_file(path));
         let mut format = InputFormat::new(domain, arguments.ccsid, &source.window(0, CodePage::DETECTION_LEN)?.bytes)?;
         format.options = arguments.parser_options();
+        // If `--records lines` was forgotten, the module would quietly see only the first line.
+        if InputFormat::is_file_of_lines(path) {
+            format.options.bits |= options::PARSE_COMPLETE;
+        }
         self.complete(&mut format);
         Ok(format)
     }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 
-use crate::support::{COPY, DIVIDE, Folder, finish, numbered};
+use crate::support::{COPY, DIVIDE, Folder, finish, numbered, utf16};
 
 #[test]
 fn a_source_error_is_placed_and_nothing_runs() {
@@ -74,4 +74,29 @@ fn a_file_truncated_meanwhile_is_an_error() {
         File::options().write(true).open(folder.path("i")).unwrap().set_len(15_000_000).unwrap();
         finish(child).failed(1, &["another program changed it"]);
     }
+}
+
+#[test]
+fn files_as_windows_saves_them_give_the_same_result() {
+    let folder = Folder::with_main("-- é\nSET OutputRoot.JSON.Data.v = 'é\n' || InputBody.Data.v;");
+    let saved = |text: &str| {
+        let marked = format!("\u{FEFF}{}\r\n\r\n", text.replace('\n', "\r\n"));
+        [text.into(), utf16(&marked), marked.into_bytes()]
+    };
+    let xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<Data>\n<v>ü\n</v></Data>";
+    for source in saved(&folder.read("m.esql")) {
+        for (name, text) in [("i.XML", xml), ("i", xml), ("i.JSON", "{\n\"v\":\"ü\\n\"}")] {
+            for message in saved(text) {
+                folder.write("m.esql", &source).write(name, message);
+                folder.run(&format!("-i {name}")).gave("{\"v\":\"é\\nü\\n\"}\n");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_of_lines_taken_whole_is_not_cut_short_quietly() {
+    let folder = Folder::with_main(DIVIDE);
+    folder.write("two.jsonl", numbered([4, 5])).run("-i two.jsonl").failed(1, &["line 2, column 1"]);
+    folder.write("one.jsonl", numbered([4])).run("-i one.jsonl").gave("{\"q\":25}\n");
 }

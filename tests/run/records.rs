@@ -110,3 +110,10 @@ fn failed_whole_messages_go_to_a_folder() {
     assert_eq!(folder.run("-i a.json -i b.json --failed f/").failed(1, &["a.json"]).output, "{\"q\":25}\n");
     assert_eq!(folder.read("f/000001.json"), numbered([0]));
 }
+
+#[test]
+fn lines_that_end_in_a_carriage_return_alone_are_not_lost_quietly() {
+    let (folder, text) = (Folder::with_main(DIVIDE), "{\"n\":4}\r{\"n\":5}\r");
+    folder.pipe(text, "--records lines").failed(1, &["nothing more after the JSON document"]);
+    folder.pipe(text, "--records delimited:0D").gave("{\"q\":25}\n{\"q\":20}\n");
+}

@@ -52,6 +52,12 @@ impl Lines {
         Some((if bytes[..end].ends_with(&self.carriage_return) { end - unit } else { end }, end + unit))
     }
 
+    /// Whether `bytes` holds a carriage return that something follows, and no line end.
+    pub fn has_only_carriage_returns(&self, bytes: &[u8]) -> bool {
+        let mut characters = bytes.chunks(self.line_feed.len()).rev().skip(1);
+        self.first(bytes, 0).is_none() && characters.any(|character| character == self.carriage_return)
+    }
+
     #[inline]
     pub fn is_blank(&self, bytes: &[u8]) -> bool {
         let unit = self.line_feed.len();

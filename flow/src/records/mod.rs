@@ -98,7 +98,13 @@ impl<R: Read> Records<R> {
         let (parser, code_page) = (format.domain.parser()?, format.code_page);
         let (lines, is_text) = (Lines::new(code_page), parser.is_text());
         let (cutter, separator) = match framing {
-            Framing::Lines => (Cutter::Lines, lines.line_feed.clone()),
+            Framing::Lines => {
+                // Such a stream is one line, of which a module would quietly see only the first document.
+                if lines.has_only_carriage_returns(block.unread()) {
+                    format.options.bits |= options::PARSE_COMPLETE;
+                }
+                (Cutter::Lines, lines.line_feed.clone())
+            }
             // An empty stream has no records, whatever its domain.
             Framing::Parsed if block.unread().is_empty() && block.has_ended => (Cutter::Lines, Vec::new()),
             Framing::Parsed => {

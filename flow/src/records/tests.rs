@@ -66,6 +66,10 @@ fn parsed_documents_end_where_their_syntax_says() {
             }
         }
     }
+    for ccsid in [1208, 1202] {
+        let joined = encoded(&"\u{FEFF}<?xml version='1.0'?><a/>\r\n".repeat(2), ccsid);
+        assert_eq!(cut(&joined, &Framing::Parsed, DomainId::XMLNSC, None), ["<?xml version='1.0'?><a/>"; 2]);
+    }
     let commented = b"<a/><!--x-->\n<?xml version='1.0'?><b/>\n<!--y-->\n";
     assert_eq!(cut(commented, &Framing::Parsed, DomainId::XMLNS, None), ["<a/>", "<?xml version='1.0'?><b/>"]);
     // The second byte of this character is a backslash.

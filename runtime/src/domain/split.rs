@@ -111,6 +111,16 @@ impl<O: Outline> TextSplitter<O> {
 
 impl<O: Outline> Splitter for TextSplitter<O> {
     fn cut(&mut self, bytes: &[u8], is_last: bool) -> Result<Option<Cut>> {
+        // Files that were joined may each have a byte order mark.
+        if self.scanned == 0 {
+            match self.code_page.byte_order_mark_len(bytes) {
+                0 if !is_last && self.code_page.is_utf8() && "\u{FEFF}".as_bytes().starts_with(bytes) => {
+                    return Ok(None);
+                }
+                0 => {}
+                len => return Ok(Some(Cut { len, is_document: false })),
+            }
+        }
         let end = if self.code_page.is_utf8() { self.end_in_utf8(bytes) } else { self.end_in_other_page(bytes) };
         let is_blank = self.is_blank == Some(true);
         let end = end.or(is_blank.then_some(self.scanned)).or(is_last.then_some(bytes.len()));
