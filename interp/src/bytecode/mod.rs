@@ -243,6 +243,18 @@ impl Outcomes {
     }
 
     #[inline(always)]
+    pub fn holds_between(self, a: i64, b: i64) -> bool {
+        let outcome = if a < b {
+            Self::LESS
+        } else if a == b {
+            Self::EQUAL
+        } else {
+            Self::GREATER
+        };
+        self.0 & outcome.0 != 0
+    }
+
+    #[inline(always)]
     pub fn holds(self, outcome: Option<std::cmp::Ordering>) -> bool {
         self.0 >> outcome.map_or(3, |order| order as i8 + 1) & 1 != 0
     }

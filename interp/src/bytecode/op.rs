@@ -138,6 +138,12 @@ pub enum Op {
         from: Operand,
         length: Operand,
     },
+    /// `dst = SUBSTRING(source FROM at FOR 1)`
+    CharacterAt {
+        dst: Reg,
+        source: Reg,
+        at: Reg,
+    },
     /// `dst = POSITION(wanted IN source)`, for a constant alphabet: `places` has the answer for each ASCII character.
     PositionAmong {
         dst: Reg,
@@ -223,6 +229,13 @@ pub enum Op {
         a: Reg,
         to: Pc,
         b: i64,
+    },
+    /// As `BranchIntegers`, comparing `a` with `LENGTH(text)`.
+    BranchLength {
+        on: Outcomes,
+        a: Reg,
+        text: Reg,
+        to: Pc,
     },
     /// `if field refers to nothing { pc = to }`
     JumpIfMissing {
@@ -494,6 +507,7 @@ impl Op {
             | Concatenate { dst, .. }
             | Length { dst, .. }
             | Substring { dst, .. }
+            | CharacterAt { dst, .. }
             | PositionAmong { dst, .. }
             | MultiplyAdd { dst, .. }
             | Builtin { dst, .. }
@@ -518,6 +532,7 @@ impl Op {
             | Branch { to, .. }
             | BranchIntegers { to, .. }
             | BranchConstant { to, .. }
+            | BranchLength { to, .. }
             | JumpIfMissing { to, .. }
             | External { to, .. }
             | FindShared { to, .. }

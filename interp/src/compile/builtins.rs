@@ -175,6 +175,13 @@ impl Compiler<'_> {
         let is_text = |value: &Typed| value.data_type == Some(Type::Character);
         self.emit(match (builtin.name(), &values[..]) {
             ("LENGTH", [a]) if is_text(a) => Op::Length { dst, a: a.operand },
+            ("SUBSTRING FROM", &[text, from, length])
+                if let (Some(source), Some(at), Some(1)) =
+                    (text.operand.register(), self.integer_register(from), self.integer_constant(length))
+                    && is_text(&text) =>
+            {
+                Op::CharacterAt { dst, source, at }
+            }
             ("SUBSTRING FROM", [source, from, length]) if is_text(source) => {
                 Op::Substring { dst, source: source.operand, from: from.operand, length: length.operand }
             }

@@ -2,7 +2,7 @@
 
 use esql_grammar::ast::{BinaryOperator, Case, Expr, ExprKind, IsTest, UnaryOperator};
 
-use super::emit::Label;
+use super::emit::{Label, Mark};
 use super::operator::{chain, comparison};
 use super::{Compiler, Compiling, Typed};
 use crate::bytecode::{Op, Outcomes, Truths};
@@ -26,7 +26,13 @@ impl Compiler<'_> {
             {
                 let values = self.values([&**left, right])?;
                 let test = if on.on_true { test } else { test.negated() };
-                self.branch(if on.on_unknown { test.or(Outcomes::UNKNOWN) } else { test }, values[0], values[1], to);
+                self.branch(
+                    if on.on_unknown { test.or(Outcomes::UNKNOWN) } else { test },
+                    values[0],
+                    values[1],
+                    to,
+                    mark,
+                );
             }
             ExprKind::Is { negated, value, test: IsTest::Null } if on.on_true != on.on_false => {
                 let a = self.value(value)?.operand;
@@ -60,8 +66,19 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    pub(super) fn branch(&mut self, on: Outcomes, a: Typed, b: Typed, to: Label) {
+    /// The registers from `mark` on are not read again.
+    fn branch(&mut self, on: Outcomes, a: Typed, b: Typed, to: Label, mark: Mark) {
+        let b_is_temporary = b.operand.register().is_some_and(|b| usize::from(b.0) >= mark.values);
         let registers = [a, b].map(|value| self.integer_register(value));
+        // In `i <= LENGTH(s)`, the length is the last thing computed, into a register that nothing else reads.
+        if let ([Some(a), Some(length)], Some(&Op::Length { dst, a: text })) = (registers, self.chunk.code.last())
+            && let Some(text) = text.register()
+            && (dst == length && b_is_temporary && !self.is_jumped_to())
+        {
+            let last = self.chunk.code.len() - 1;
+            self.chunk.code[last] = Op::BranchLength { on, a, text, to };
+            return;
+        }
         self.emit(match (registers, [a, b].map(|value| self.integer_constant(value))) {
             ([Some(a), Some(b)], _) => Op::BranchIntegers { on, a, b, to },
             ([Some(a), _], [_, Some(b)]) => Op::BranchConstant { on, a, b, to },
@@ -84,7 +101,7 @@ impl Compiler<'_> {
                 Some(subject) => {
                     let value = self.value(&branch.test)?;
                     self.code.span = branch.test.span;
-                    self.branch(Outcomes::UNEQUAL.or(Outcomes::UNKNOWN), subject, value, next);
+                    self.branch(Outcomes::UNEQUAL.or(Outcomes::UNKNOWN), subject, value, next, mark);
                     self.release(mark);
                 }
                 None => self.jump_if(&branch.test, Truths::NOT_TRUE, next)?,

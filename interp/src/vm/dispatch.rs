@@ -111,6 +111,7 @@ impl Vm {
                     | Op::ModConstant { dst, .. }
                     | Op::Length { dst, .. }
                     | Op::Substring { dst, .. }
+                    | Op::CharacterAt { dst, .. }
                     | Op::PositionAmong { dst, .. } => {
                         quickly!(compute!(dst, |r| scalars::general(&mut self.context, &r, op)))
                     }
@@ -163,6 +164,13 @@ impl Vm {
                         // The operands are declared INTEGER, so only NULL stops the quick loop.
                         quickly!(jump_if!(on.holds(None), to));
                     }
+                    Op::BranchLength { on, a, text, to } => quickly!(jump_if!(
+                        on.holds(match (&locals[usize::from(a.0)], &locals[usize::from(text.0)]) {
+                            (Value::Integer(a), Value::Character(text)) => Some(a.cmp(&(text.units() as i64))),
+                            _ => None,
+                        }),
+                        to
+                    )),
                     Op::JumpIfMissing { field, to } => jump_if!(!self.is_connected(self.cursor(*field)), to),
 
                     Op::Call { dst, values, fields, routine } => {
@@ -179,7 +187,7 @@ impl Vm {
                         // A value left behind would keep its owner from appending to it in place.
                         for register in locals[chunk.kept_registers..].iter_mut().filter(|value| value.may_own_memory())
                         {
-                            *register = Value::Null;
+                            register.clear();
                         }
                         let Some(caller) = callers.pop() else { return Ok(value) };
                         (chunk, pc, base, self.bases[0]) = (caller.chunk, caller.pc, caller.base, caller.field_base);

@@ -237,17 +237,20 @@ impl Vm {
     #[inline(never)]
     pub(super) fn next(&mut self, registers: &Registers, state: FieldReg, step: &Step) -> Result<bool> {
         self.safe_point();
-        let [parent, current, before] = [1, 2, 3].map(|offset| self.cursor(state.plus(offset)));
-        let mut from = Cursor::default();
+        let (parent, current, before) =
+            (self.cursor(state.plus(1)), self.cursor(state.plus(2)), self.cursor(state.plus(3)));
+        let mut from = current;
         let next = self.reach(parent, |tree, parent| {
             let filter = filter(tree, registers, step)?;
-            for row in [current, before] {
-                if let Some(node) = tree.resolve(row.field).filter(|&node| tree.parent(node) == Some(parent)) {
-                    from = row;
-                    return tree.neighbour(node, Position::NextSibling, &filter);
-                }
+            let still_there = |row: Cursor| tree.resolve(row.field).filter(|&node| tree.parent(node) == Some(parent));
+            let last_seen = still_there(current).or_else(|| {
+                from = before;
+                still_there(before)
+            });
+            match last_seen {
+                Some(row) => tree.next_matching(row, &filter),
+                None => tree.child(parent, &filter),
             }
-            tree.child(parent, &filter)
         })?;
         let Some(next) = next else { return Ok(false) };
         self.set_cursor(state, next);

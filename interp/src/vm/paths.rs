@@ -97,13 +97,23 @@ pub(super) fn make(tree: &mut Tree, registers: &Registers, node: NodeId, steps: 
 #[inline(always)]
 pub(super) fn create(tree: &mut Tree, registers: &Registers, mut node: NodeId, missing: &[Step]) -> Result<NodeId> {
     for step in missing {
-        let filter = filter(tree, registers, step)?;
-        if let Step::General(step) = step {
-            check_no_gap(tree, registers, node, step, &filter)?;
-        }
-        node = add(tree, node, &filter);
+        node = match *step {
+            Step::Named { name, kind: None } => {
+                let name = tree.names.link(name);
+                tree.append(node, name, field_type::NAME)
+            }
+            _ => create_other(tree, registers, node, step)?,
+        };
     }
     Ok(node)
+}
+
+fn create_other(tree: &mut Tree, registers: &Registers, parent: NodeId, step: &Step) -> Result<NodeId> {
+    let filter = filter(tree, registers, step)?;
+    if let Step::General(step) = step {
+        check_no_gap(tree, registers, parent, step, &filter)?;
+    }
+    Ok(add(tree, parent, &filter))
 }
 
 /// A new last child that matches `filter`.

@@ -10,14 +10,14 @@ use crate::bytecode::{Op, Operand, OperandKind, Reg};
 /// Runs from `pc`, and gives the first instruction that it has not run.
 #[inline(never)]
 pub(super) fn run(code: &[Op], mut pc: usize, locals: &mut [Value], constants: &[Value]) -> usize {
-    while let Some(next) = code.get(pc).and_then(|op| step(op, pc + 1, locals, constants)) {
+    while let Some(next) = code.get(pc).and_then(|op| step(op, code, pc + 1, locals, constants)) {
         pc = next;
     }
     pc
 }
 
 #[inline(always)]
-fn step(op: &Op, next: usize, locals: &mut [Value], constants: &[Value]) -> Option<usize> {
+fn step(op: &Op, code: &[Op], next: usize, locals: &mut [Value], constants: &[Value]) -> Option<usize> {
     let read = |operand: Operand| match operand.kind() {
         OperandKind::Register(register) => locals.get(usize::from(register.0)),
         OperandKind::Constant(index) => constants.get(index),
@@ -25,25 +25,34 @@ fn step(op: &Op, next: usize, locals: &mut [Value], constants: &[Value]) -> Opti
     };
     let local = |register: Reg| locals.get(usize::from(register.0));
     let integer = |register: Reg| as_integer(local(register)?);
-    // Each arm ends by itself: a shared ending would cost a jump, and mix the arms' branch histories.
-    macro_rules! give {
-        ($dst:expr, $integer:expr) => {{
-            let integer = $integer;
-            match locals.get_mut(usize::from($dst.0))? {
-                Value::Integer(slot) => *slot = integer,
-                slot => put(slot, Value::Integer(integer))?,
-            }
-            Some(next)
-        }};
-    }
-    let branch = |taken: bool, to: u32| {
+    let branch = |taken: bool, to: u32, otherwise: usize| {
         if taken {
             // Left to itself the compiler picks the next instruction with a conditional move, which is not predicted.
             std::hint::black_box(());
             return Some(to as usize);
         }
-        Some(next)
+        Some(otherwise)
     };
+    // Stores an integer. A test of it, or a jump, that follows is done here too: that saves a turn of the loop.
+    macro_rules! give {
+        ($dst:expr, $integer:expr) => {
+            give!($dst, $integer, next)
+        };
+        ($dst:expr, $integer:expr, $next:expr) => {{
+            let (result, next) = ($integer, $next);
+            match locals.get_mut(usize::from($dst.0))? {
+                Value::Integer(slot) => *slot = result,
+                slot => put(slot, Value::Integer(result))?,
+            }
+            match code.get(next) {
+                Some(&Op::BranchConstant { on, a, to, b }) if a == $dst => {
+                    branch(on.holds_between(result, b), to, next + 1)
+                }
+                Some(&Op::Jump { to }) => branch(true, to, next),
+                _ => Some(next),
+            }
+        }};
+    }
     match *op {
         Op::Move { dst, src } => match *read(src)? {
             Value::Integer(integer) => give!(dst, integer),
@@ -67,6 +76,18 @@ fn step(op: &Op, next: usize, locals: &mut [Value], constants: &[Value]) -> Opti
             let part = Text::from_short_ascii(part)?;
             put(locals.get_mut(usize::from(dst.0))?, part.into()).map(|()| next)
         }
+        Op::CharacterAt { dst, source, at } => {
+            let &byte = as_ascii(local(source)?)?.get((integer(at)? as usize).wrapping_sub(1))?;
+            let slot = locals.get_mut(usize::from(dst.0)).filter(|slot| byte.is_ascii() && !slot.may_own_memory())?;
+            std::mem::forget(std::mem::replace(slot, Text::from_ascii_byte(byte).into()));
+            // What a character is usually read for.
+            match code.get(next) {
+                Some(&Op::PositionAmong { dst: result, wanted, ref places, .. }) if wanted == dst => {
+                    give!(result, i64::from(places.0[usize::from(byte)]), next + 1)
+                }
+                _ => Some(next),
+            }
+        }
         Op::PositionAmong { dst, wanted, ref places, .. } => {
             let &[wanted] = as_ascii(local(wanted)?)? else { return None };
             give!(dst, i64::from(*places.0.get(usize::from(wanted))?))
@@ -81,10 +102,13 @@ fn step(op: &Op, next: usize, locals: &mut [Value], constants: &[Value]) -> Opti
         Op::Jump { to } => Some(to as usize),
         Op::JumpIf { on, cond, to } => {
             let &Value::Boolean(truth) = read(cond)? else { return None };
-            branch(on.holds(Some(truth)), to)
+            branch(on.holds(Some(truth)), to, next)
         }
-        Op::BranchIntegers { on, a, b, to } => branch(on.holds(Some(integer(a)?.cmp(&integer(b)?))), to),
-        Op::BranchConstant { on, a, to, b } => branch(on.holds(Some(integer(a)?.cmp(&b))), to),
+        Op::BranchIntegers { on, a, b, to } => branch(on.holds_between(integer(a)?, integer(b)?), to, next),
+        Op::BranchConstant { on, a, to, b } => branch(on.holds_between(integer(a)?, b), to, next),
+        Op::BranchLength { on, a, text, to } => {
+            branch(on.holds_between(integer(a)?, as_ascii(local(text)?)?.len() as i64), to, next)
+        }
         _ => None,
     }
 }
@@ -102,7 +126,10 @@ fn as_ascii(value: &Value) -> Option<&[u8]> {
 /// Overwrites a register that has nothing to drop, with a value that has nothing either.
 #[inline(always)]
 fn put(slot: &mut Value, value: Value) -> Option<()> {
-    let value = std::mem::ManuallyDrop::new(value);
-    (!slot.may_own_memory())
-        .then(|| std::mem::forget(std::mem::replace(slot, std::mem::ManuallyDrop::into_inner(value))))
+    if slot.may_own_memory() {
+        std::mem::forget(value);
+        return None;
+    }
+    slot.set(value);
+    Some(())
 }

@@ -19,6 +19,12 @@ pub(super) fn general(context: &mut Context, registers: &Registers, op: &Op) -> 
         }
         (esql_stdlib::lookup(name).expect("the instruction was made for this built-in").call)(context, arguments)
     };
+    let mut substring = |source: &Value, from: &Value, length: &Value| match (source, from, length) {
+        (Value::Character(source), Value::Integer(from), Value::Integer(length)) => {
+            esql_stdlib::substring_from(source, *from, Some(*length)).map(Value::from)
+        }
+        _ => builtin("SUBSTRING FROM", &[source, from, length]),
+    };
     match *op {
         Op::AddIntegers { a, b, .. } => operators::add(local(a), local(b)),
         Op::SubtractIntegers { a, b, .. } => operators::subtract(local(a), local(b)),
@@ -38,13 +44,9 @@ pub(super) fn general(context: &mut Context, registers: &Registers, op: &Op) -> 
             other => builtin("LENGTH", &[other]),
         },
         Op::Substring { source, from, length, .. } => {
-            match [source, from, length].map(|operand| registers.get(operand)) {
-                [Value::Character(source), Value::Integer(from), Value::Integer(length)] => {
-                    esql_stdlib::substring_from(source, *from, Some(*length)).map(Value::from)
-                }
-                others => builtin("SUBSTRING FROM", &others),
-            }
+            substring(registers.get(source), registers.get(from), registers.get(length))
         }
+        Op::CharacterAt { source, at, .. } => substring(local(source), local(at), &Value::Integer(1)),
         Op::PositionAmong { wanted, source, .. } => match [local(wanted), registers.get(source)] {
             [Value::Character(wanted), Value::Character(source)] => Ok(esql_stdlib::position(wanted, source).into()),
             others => builtin("POSITION IN", &others),
@@ -54,8 +56,8 @@ pub(super) fn general(context: &mut Context, registers: &Registers, op: &Op) -> 
 }
 
 pub(super) fn cast(context: &mut Context, registers: &Registers, op: &CastOp) -> Result<Value> {
-    let [ccsid, encoding, format, default] =
-        [op.ccsid, op.encoding, op.format, op.default].map(|clause| registers.optional(clause));
+    let (ccsid, encoding) = (registers.optional(op.ccsid), registers.optional(op.encoding));
+    let (format, default) = (registers.optional(op.format), registers.optional(op.default));
     registers
         .with_all(&op.sources, |sources| op.cast.apply(context, sources, &Clauses { ccsid, encoding, format, default }))
 }

@@ -62,10 +62,10 @@ impl NodeId {
 
 /// A hold on a field that notices when the field is deleted. The default refers to nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Reference {
-    node: NodeId,
-    generation: u32,
-}
+pub struct Reference(
+    /// The node, and above it its generation: one word, so that it moves as one.
+    u64,
+);
 
 mod flag {
     pub const UNREAD: u32 = 1 << 0;
@@ -339,14 +339,14 @@ impl Tree {
 
     #[inline]
     pub fn reference(&self, node: NodeId) -> Reference {
-        Reference { node, generation: self.nodes[node].generation }
+        Reference(u64::from(node.0) | u64::from(self.nodes[node].generation) << 32)
     }
 
     /// The field that a reference holds, unless it has been deleted.
     #[inline(always)]
     pub fn resolve(&self, reference: Reference) -> Option<NodeId> {
-        let node = self.nodes.nodes.get(reference.node.0 as usize)?;
-        (node.generation == reference.generation).then_some(reference.node)
+        let (id, generation) = (NodeId(reference.0 as u32), (reference.0 >> 32) as u32);
+        (self.nodes.nodes.get(id.0 as usize)?.generation == generation).then_some(id)
     }
 
     #[inline]

@@ -19,6 +19,11 @@ impl Tree {
         self.forward(self.nodes[node].next, &Filter::ANY)
     }
 
+    #[inline(always)]
+    pub fn next_matching(&mut self, node: NodeId, filter: &Filter) -> Result<Option<NodeId>> {
+        self.forward(self.nodes[node].next, filter)
+    }
+
     /// The nearest match in a direction from `node`. LASTCHILD and PREVIOUSSIBLING search backwards.
     #[inline]
     pub fn neighbour(&mut self, node: NodeId, position: Position, filter: &Filter) -> Result<Option<NodeId>> {

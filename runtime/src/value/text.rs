@@ -148,11 +148,16 @@ impl Text {
         }
     }
 
+    /// The character in the low seven bits.
+    #[inline(always)]
+    pub fn from_ascii_byte(byte: u8) -> Self {
+        Self::inline((byte & 0x7F).into(), 1, true)
+    }
+
     /// Copies up to 16 bytes, if they are ASCII.
     #[inline(always)]
     pub fn from_short_ascii(bytes: &[u8]) -> Option<Self> {
-        let word =
-            if let [byte] = *bytes { byte.into() } else { load(Some(bytes).filter(|bytes| bytes.len() <= INLINE)?) };
+        let word = load(Some(bytes).filter(|bytes| bytes.len() <= INLINE)?);
         word_is_ascii(word).then(|| Self::inline(word, bytes.len(), true))
     }
 

@@ -59,6 +59,7 @@ impl Operator {
             (Value::Integer(a), Value::Integer(b)) if let Some(result) = self.on_integers(*a, *b) => Ok(result.into()),
             (Value::Decimal(a), Value::Decimal(b)) if self != Self::Divide => self.on_decimals(a, b),
             (Value::Decimal(a), Value::Integer(b)) if self != Self::Divide => self.on_decimals(a, &(*b).into()),
+            (Value::Integer(a), Value::Decimal(b)) if self != Self::Divide => self.on_decimals(&(*a).into(), b),
             _ => self.on_others(left, right),
         }
     }

@@ -26,6 +26,7 @@ pub fn compare(context: &mut Context, left: &Value, right: &Value) -> Result<Opt
 pub fn equals(context: &mut Context, left: &Value, right: &Value) -> Result<Option<bool>> {
     match (left, right) {
         (Value::Integer(a), Value::Integer(b)) => Ok(Some(a == b)),
+        (Value::Boolean(a), Value::Boolean(b)) => Ok(Some(a == b)),
         (Value::Character(a), Value::Character(b)) => Ok(Some(text_equals(a, b))),
         _ => Ok(compare_others(context, left, right)?.map(Ordering::is_eq)),
     }
