@@ -244,14 +244,7 @@ impl Outcomes {
 
     #[inline(always)]
     pub fn holds_between(self, a: i64, b: i64) -> bool {
-        let outcome = if a < b {
-            Self::LESS
-        } else if a == b {
-            Self::EQUAL
-        } else {
-            Self::GREATER
-        };
-        self.0 & outcome.0 != 0
+        self.0 >> (u8::from(a >= b) + u8::from(a > b)) & 1 != 0
     }
 
     #[inline(always)]

@@ -48,6 +48,12 @@ fn step(op: &Op, code: &[Op], next: usize, locals: &mut [Value], constants: &[Va
                 Some(&Op::BranchConstant { on, a, to, b }) if a == $dst => {
                     branch(on.holds_between(result, b), to, next + 1)
                 }
+                Some(&Op::BranchLength { on, a, text, to })
+                    if a == $dst
+                        && let Some(text) = locals.get(usize::from(text.0)).and_then(as_ascii) =>
+                {
+                    branch(on.holds_between(result, text.len() as i64), to, next + 1)
+                }
                 Some(&Op::Jump { to }) => branch(true, to, next),
                 _ => Some(next),
             }

@@ -52,6 +52,7 @@ struct Opened {
     siblings: usize,
     fields: usize,
     subscripts: usize,
+    pages_for_subscripts: usize,
 }
 
 impl Default for Collector {
@@ -139,7 +140,8 @@ impl Tree {
     }
 
     #[inline]
-    pub(super) fn note_subscript(&mut self) {
+    pub(super) fn note_subscript(&mut self, opened_page: bool) {
+        self.collector.opened.pages_for_subscripts += usize::from(opened_page);
         self.collector.opened.subscripts += 1;
     }
 
@@ -227,8 +229,8 @@ impl Tree {
             let node = &self.nodes[child];
             survey.visited += 1;
             survey.pages += usize::from(node.is(flag::PAGE));
-            let is_small =
-                node.is_all(flag::PRISTINE | flag::SPANNED) && node.end.wrapping_sub(node.start) < SMALL_SUBTREE;
+            let is_small = node.is_all(flag::PRISTINE | flag::SPANNED)
+                && (node.start + 1..node.start + SMALL_SUBTREE).contains(&node.end);
             if node.first != NodeId::NONE && !node.is(flag::GAP) && !is_small {
                 survey.pending.push(child);
             }
@@ -246,7 +248,8 @@ impl Tree {
         let collector = &mut self.collector;
         let opened = std::mem::take(&mut collector.opened);
         if opened.fields > collector.budget / 2 {
-            let is_jumping = opened.subscripts >= opened.pages && opened.subscripts * JUMP_COST < opened.siblings;
+            let is_jumping =
+                2 * opened.pages_for_subscripts >= opened.pages && opened.subscripts * JUMP_COST < opened.siblings;
             collector.churn += opened.pages * if is_jumping { JUMP_COST } else { 1 };
         }
         // Doubling bounds the work of parsing again, even for a program that jumps about.

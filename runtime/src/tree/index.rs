@@ -117,7 +117,7 @@ impl Answers {
 
 impl Tree {
     pub(super) fn indexed_nth(&mut self, parent: NodeId, filter: &Filter, n: u64) -> Result<Option<NodeId>> {
-        let mut reads = 0;
+        let (mut reads, mut opened_page) = (0, false);
         loop {
             let (index, nodes, unread) = self.current_index(parent);
             let total = index.count(nodes, parent, filter);
@@ -125,13 +125,14 @@ impl Tree {
                 let found = index.locate(nodes, parent, filter, n, total);
                 if nodes[found].is(flag::PAGE) {
                     self.unfold(found)?;
+                    opened_page = true;
                     continue;
                 }
                 if !index.recent.contains(&found) {
                     index.recent.rotate_right(1);
                     index.recent[0] = found;
                 }
-                self.note_subscript();
+                self.note_subscript(opened_page);
                 self.answers.keep(parent, filter, n, found);
                 return Ok(Some(found));
             }
