@@ -29,6 +29,12 @@ pub struct DataSourceSettings {
     pub odbc: Option<Secret>,
     pub user: Option<String>,
     pub password: Option<Secret>,
+    /// For SQLite, a file of SQL that is run before the first statement.
+    pub setup: Option<PathBuf>,
+    /// For SQLite, the schemas. Each is a file beside the main one.
+    pub schemas: Vec<String>,
+    /// For PostgreSQL, the certificates to trust in place of the system's.
+    pub ca_file: Option<PathBuf>,
     /// Whether it serves the nodes that name no data source. An only source does anyway.
     pub default: bool,
 }
