@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod eval;
+mod database;
 mod failure;
 mod program;
 mod repl;

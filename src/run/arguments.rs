@@ -87,6 +87,9 @@ pub struct Arguments {
     /// Reports the source lines that took the most time
     #[arg(long, conflicts_with = "trace", help_heading = "Watching")]
     pub profile: bool,
+
+    #[command(flatten)]
+    pub databases: crate::database::DatabaseOptions,
 }
 
 /// `None` takes each input whole.

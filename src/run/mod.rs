@@ -21,6 +21,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use esql_flow::SingleNode;
+use esql_flow::database::DataSources;
 use esql_interp::{CompileOptions, Shared};
 
 pub use self::arguments::{Arguments, code_page, domain};
@@ -37,6 +38,7 @@ struct Job {
     arguments: Arguments,
     node: SingleNode<'static>,
     shared: Arc<Shared>,
+    sources: Arc<DataSources>,
     /// Whether each message gets a file of its own.
     writes_files: bool,
     watch: Watch,
@@ -51,8 +53,9 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     // A failed run does not wait for its threads, so what they use lasts as long as the process.
     let (program, module) = program::load(&arguments.sources, arguments.module.as_deref(), options)?;
     let program = Box::leak(Box::new(program));
-    let node = program::deploy(program, &program.modules()[module], &arguments.definitions)?;
+    let mut node = program::deploy(program, &program.modules()[module], &arguments.definitions)?;
     arguments.check()?;
+    let sources = arguments.databases.apply(&mut node)?;
     let watch = Watch::new(&arguments, started);
     let progress = Progress::start(&arguments.inputs, arguments.output.is_some());
     let mut results = Results::open(&arguments, progress.clone())?;
@@ -60,6 +63,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         arguments,
         node,
         shared: Arc::default(),
+        sources,
         writes_files: results.writes_files(),
         watch,
     }));

@@ -5,6 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::path::Path;
 
 use esql_flow::InputFormat;
+use esql_flow::database::{Session, WithDatabases};
 use esql_flow::records::Record;
 use esql_flow::report::{MessagePlace, Reporter};
 use esql_interp::Vm;
@@ -21,6 +22,7 @@ use super::{Job, Verdict};
 pub struct Worker {
     job: &'static Job,
     vm: Vm,
+    session: Session,
     /// Output that no sink has been given yet.
     buffer: Vec<u8>,
     /// Those of the current batch.
@@ -43,6 +45,7 @@ impl Worker {
             vm.keep_wrecks();
         }
         Self { job, vm, buffer: Vec::new(), messages: 0 }
+        Self { job, vm, session: Session::new(job.sources.clone()), buffer: Vec::new(), messages: 0 }
     }
 
     /// With `--debug`, it still has the trees of a message that has failed.
@@ -82,14 +85,17 @@ impl Worker {
         self.printer(sink).flush().map(Continue)
     }
 
-    /// The path of every message: from its bytes, through the module, to `sink`.
+    /// The path of every message: from its bytes, through the module, to `sink`. It is one transaction.
     fn process(&mut self, message: &Message, sink: &mut dyn Sink) -> Result<()> {
         let (format, source) = (message.format.clone()?, message.source.clone());
         let input = match message.is_recording() {
             true => format.replay(&mut self.vm.tree, source)?,
             false => format.receive(&mut self.vm.tree, source)?,
         };
-        self.job.node.process(&mut self.vm, input, &mut Printer::new(self.job, &mut self.buffer, sink))
+        let outlet = &mut Printer::new(self.job, &mut self.buffer, sink);
+        let outcome =
+            self.job.node.process(&mut self.vm, input, &mut WithDatabases { outlet, session: &mut self.session });
+        self.session.finish(outcome)
     }
 
     /// With `--failed`, a message's output is held back until it has succeeded.

@@ -36,6 +36,8 @@ pub struct Case {
     pub(super) seed: u64,
     pub(super) timeout: Option<Duration>,
     pub(super) stubs: Vec<Stub>,
+    /// The SQL that sets up its database.
+    pub(super) database: Vec<Content>,
     pub(super) expected: Expected,
 }
 
@@ -62,7 +64,7 @@ impl Case {
     /// The files and folders that it reads.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         let golden = self.expected.messages().filter_map(|message| message.body.as_ref());
-        let contents = self.input.body.iter().chain(&self.expected.want).chain(golden);
+        let contents = self.input.body.iter().chain(&self.database).chain(&self.expected.want).chain(golden);
         let files = contents.filter_map(|content| if let Form::File(path) = &content.form { Some(path) } else { None });
         files.chain(&self.subject.sources).map(PathBuf::as_path)
     }
@@ -141,6 +143,7 @@ pub(super) struct Expected {
     /// If there are any, the terminals that are left out must get nothing.
     pub terminals: Vec<Terminal>,
     pub environment: Vec<Field>,
+    pub rows: Vec<super::fixture::WantedRows>,
     pub log: Option<(Vec<String>, Place)>,
     /// What the report of an exception, or of a compile error, has to hold.
     pub error: Option<Vec<Clue>>,
@@ -159,6 +162,7 @@ impl Expected {
             && self.args.is_empty()
             && self.terminals.is_empty()
             && self.environment.is_empty()
+            && self.rows.is_empty()
             && self.log.is_none()
             && self.error.is_none()
     }

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use chrono::NaiveDateTime;
+use esql_flow::database::Session;
 use esql_flow::report::log_line;
 use esql_flow::sources::about;
 use esql_flow::{InputFormat, Outlet, SingleNode, mxml};
@@ -80,13 +81,14 @@ pub fn execute(
         expected: &case.expected,
         outcome: Outcome::default(),
         stubs: Answering::new(&case.stubs),
+        fixture: super::fixture::open(&case.database)?,
         kept: 0,
         limit: case.timeout.or(settings.timeout).map(|limit| (Instant::now(), limit)),
         statements: 0,
         coverage: coverage.map(|coverage| (coverage, compiled)),
         tracer: settings.trace.then(|| (Tracer::default(), trace)),
     };
-    let ran = input.and_then(|input| {
+    let mut ran = input.and_then(|input| {
         input.pin(&mut vm.tree);
         let ran = node.process(&mut vm, input, &mut probe);
         if !case.expected.environment.is_empty() {
@@ -94,7 +96,12 @@ pub fn execute(
         }
         ran
     });
-    Ok(Outcome { exception: ran.err(), complaints: probe.stubs.complaints(), ..probe.outcome })
+    let mut complaints = probe.stubs.complaints();
+    if let Some(fixture) = &mut probe.fixture {
+        ran = fixture.finish(ran);
+        complaints.extend(case.expected.rows.iter().filter_map(|rows| rows.complaint(fixture)));
+    }
+    Ok(Outcome { exception: ran.err(), complaints, ..probe.outcome })
 }
 
 fn deploy<'p>(case: &Case, compiled: &'p Compiled) -> Result<SingleNode<'p>, String> {
@@ -191,6 +198,7 @@ struct Probe<'a> {
     expected: &'a Expected,
     outcome: Outcome,
     stubs: Answering<'a>,
+    fixture: Option<Session>,
     kept: usize,
     limit: Option<(Instant, Duration)>,
     statements: u32,
@@ -239,7 +247,7 @@ impl Outlet for Probe<'_> {
     }
 
     fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
-        self.stubs.database(request)
+        self.stubs.database(request, self.fixture.as_mut())
     }
 
     fn call_routine(&mut self, _: &mut Tree, call: RoutineCall) -> Result<Value> {

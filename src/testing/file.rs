@@ -45,9 +45,22 @@ const SETTINGS: &[&str] = &[
     "basis",
     "source",
     "stub",
+    "database",
 ];
-const OF_A_TEST: &[&str] =
-    &["name", "main", "expr", "args", "want", "want_args", "want_environment", "label", "log", "error", "rejected"];
+const OF_A_TEST: &[&str] = &[
+    "name",
+    "main",
+    "expr",
+    "args",
+    "want",
+    "want_args",
+    "want_environment",
+    "want_rows",
+    "label",
+    "log",
+    "error",
+    "rejected",
+];
 const TERMINALS: &[&str] = &["out", "out1", "out2", "out3", "out4", "failure"];
 const FORMS: &[&str] = &["text", "hex", "file", "like"];
 
@@ -132,6 +145,9 @@ impl<'a> Reader<'a> {
             seed: keys.read("seed", keys::integer)?.unwrap_or(0) as u64,
             timeout: keys.read("timeout", seconds)?,
             stubs: keys.own_and_default("stub").flat_map(keys::members).map(Stub::read).collect::<Reading<_>>()?,
+            database: (keys.own_and_default("database").rev().flat_map(keys::members))
+                .map(|script| self.content(script, &["text", "file"]))
+                .collect::<Reading<_>>()?,
             expected: self.expected()?,
         })
     }
@@ -139,7 +155,8 @@ impl<'a> Reader<'a> {
     /// Refuses a key that another would leave without effect.
     fn check_combinations(&self) -> Reading<()> {
         let has = |key: &str| self.keys.item(key).is_some();
-        const NEEDS: [(&str, &[&str]); 4] = [
+        const NEEDS: [(&str, &[&str]); 5] = [
+            ("want_rows", &["database"]),
             ("args", &["routine"]),
             ("want_args", &["routine"]),
             ("routines", &["main", "expr", "routine"]),
@@ -150,7 +167,8 @@ impl<'a> Reader<'a> {
                 return fault(item.span(), format!("`{key}` needs `{}`", any_of.join("` or `")));
             }
         }
-        let results = ["want", "want_args", "want_environment", "label", "log", "error"].iter().chain(TERMINALS);
+        let results =
+            ["want", "want_args", "want_environment", "want_rows", "label", "log", "error"].iter().chain(TERMINALS);
         for (key, other) in results.map(|&key| (key, "rejected")).chain([("expr", "routine")]) {
             if let Some(item) = self.keys.item(key).filter(|_| has(other)) {
                 return fault(item.span(), format!("a test cannot have both `{key}` and `{other}`"));
@@ -222,6 +240,7 @@ impl<'a> Reader<'a> {
             args: keys.fields("want_args")?,
             terminals,
             environment: keys.fields("want_environment")?,
+            rows: keys.list("want_rows", super::fixture::WantedRows::read)?,
             log: keys.read("log", |item| Ok((keys.list("log", keys::text)?, item.span())))?,
             error: keys.read("error", clues)?,
             rejected: keys.read("rejected", clues)?,

@@ -11,6 +11,7 @@ mod driver;
 mod execute;
 mod field;
 mod file;
+mod fixture;
 pub mod junit;
 mod keys;
 mod programs;

@@ -1,5 +1,6 @@
 //! Standing in for databases, and for Java and .NET routines.
 
+use esql_flow::database::Session;
 use esql_grammar::ast::Direction;
 use esql_interp::{DatabaseAction, DatabaseFault, DatabaseReply, DatabaseRequest, ExternalRoutine, RoutineCall, Rows};
 use esql_runtime::view::printable;
@@ -61,7 +62,7 @@ impl Stub {
 }
 
 /// A column that a row leaves out is NULL.
-fn rows<'a>(item: &'a Item<'a>) -> Reading<Rows> {
+pub fn rows<'a>(item: &'a Item<'a>) -> Reading<Rows> {
     let rows = keys::members(item).iter().map(keys::table).collect::<Reading<Vec<_>>>()?;
     let mut columns: Vec<&str> = Vec::new();
     for name in rows.iter().flat_map(|row| row.keys()) {
@@ -91,9 +92,13 @@ impl<'a> Answering<'a> {
         Self { stubs, calls: vec![0; stubs.len()], unanswered: Vec::new() }
     }
 
-    pub fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
+    /// What no stub answers goes to the test's own database, if it has one.
+    pub fn database(&mut self, request: DatabaseRequest, fixture: Option<&mut Session>) -> Result<DatabaseReply> {
+        let unanswered = self.unanswered.len();
         let stub = match request.action {
-            DatabaseAction::Commit | DatabaseAction::Rollback => return Ok(DatabaseReply::default()),
+            DatabaseAction::Commit | DatabaseAction::Rollback => {
+                return fixture.map_or(Ok(DatabaseReply::default()), |fixture| fixture.execute(request));
+            }
             DatabaseAction::Procedure { routine, arguments, .. } => self.routine(routine, arguments),
             DatabaseAction::Sql(sql) => {
                 let text = plain(sql.text);
@@ -102,6 +107,10 @@ impl<'a> Answering<'a> {
             }
         };
         match stub {
+            Err(_) if let (Some(fixture), DatabaseAction::Sql(_)) = (fixture, request.action) => {
+                self.unanswered.truncate(unanswered);
+                fixture.execute(request)
+            }
             Err(text) => request.unconfigured().map_err(|error| Box::new(Exception { text, ..*error })),
             Ok(Stub { error: Some((text, state)), .. }) => Err(DatabaseFault::new(state, text).exception()),
             Ok(Stub { results, outputs, returns, .. }) => Ok(DatabaseReply {

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use esql_interp::{
-    DatabaseAction, DatabaseFault, DatabaseReply, DatabaseRequest, Destination, LogEntry, Observation, RoutineCall, Sql,
-    SqlKind, Vm,
+    DatabaseAction, DatabaseFault, DatabaseReply, DatabaseRequest, Destination, LogEntry, Observation, RoutineCall,
+    Sql, SqlKind, Vm,
 };
 use esql_runtime::message::Assembly;
 use esql_runtime::tree::Tree;
@@ -51,9 +51,8 @@ impl Session {
                 Some(commit) => self.links[place].end(commit).map(done),
                 None => self.links[place].run(&self.sources.all()[place], |connection| connection.execute(sql)),
             },
-            (DatabaseAction::Procedure { name, routine, arguments }, Some(place)) => {
-                self.links[place].run(&self.sources.all()[place], |connection| connection.call(name, routine, arguments))
-            }
+            (DatabaseAction::Procedure { name, routine, arguments }, Some(place)) => self.links[place]
+                .run(&self.sources.all()[place], |connection| connection.call(name, routine, arguments)),
         };
         reply.map_err(|fault| fault.exception())
     }
@@ -145,7 +144,9 @@ impl Link {
 
     fn end(&mut self, commit: bool) -> Faulty {
         let is_lost = std::mem::take(&mut self.is_lost);
-        let Some(connection) = &mut self.connection else { return if is_lost && commit { Err(lost()) } else { Ok(()) } };
+        let Some(connection) = &mut self.connection else {
+            return if is_lost && commit { Err(lost()) } else { Ok(()) };
+        };
         let held_changes = connection.in_transaction();
         match connection.end(commit && !is_lost) {
             Ok(()) if is_lost && commit => Err(lost()),

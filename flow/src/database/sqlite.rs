@@ -8,7 +8,7 @@ use std::time::Duration;
 use esql_interp::{DatabaseFault, DatabaseReply, ExternalRoutine, Rows, Sql};
 use esql_runtime::{Decimal, Type, Value};
 use rusqlite::ffi;
-use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::types::ValueRef;
 
 use super::values::{parse, spell};
 use super::{CACHED_STATEMENTS, Connection, Faulty, changed, check_markers};
@@ -84,7 +84,7 @@ impl Connection for rusqlite::Connection {
         let mut statement = self.prepare_cached(sql.text).map_err(fault)?;
         check_markers(statement.parameter_count(), sql.values)?;
         for (value, place) in sql.values.iter().zip(1usize..) {
-            statement.raw_bind_parameter(place, bound(value)).map_err(fault)?;
+            bind(&mut statement, place, value).map_err(fault)?;
         }
         if !statement.readonly() && self.is_autocommit() {
             // Taking the write lock at once is what lets a second writer wait, and not fail.
@@ -112,7 +112,11 @@ impl Connection for rusqlite::Connection {
     }
 
     fn end(&mut self, commit: bool) -> Faulty {
-        if self.is_autocommit() { Ok(()) } else { self.execute_batch(if commit { "COMMIT" } else { "ROLLBACK" }).map_err(fault) }
+        if self.is_autocommit() {
+            Ok(())
+        } else {
+            self.execute_batch(if commit { "COMMIT" } else { "ROLLBACK" }).map_err(fault)
+        }
     }
 
     fn in_transaction(&self) -> bool {
@@ -125,20 +129,25 @@ impl Connection for rusqlite::Connection {
 }
 
 /// A DECIMAL is a number where that is exact, as text would not compare as one.
-fn bound(value: &Value) -> ToSqlOutput<'_> {
-    match value {
-        Value::Null => ToSqlOutput::Borrowed(ValueRef::Null),
-        Value::Boolean(truth) => (*truth).into(),
-        Value::Integer(integer) => (*integer).into(),
-        Value::Float(float) => (*float).into(),
-        Value::Decimal(decimal) if let Some((integer, 0)) = decimal.small_parts() => integer.into(),
+fn bind(statement: &mut rusqlite::Statement, place: usize, value: &Value) -> rusqlite::Result<()> {
+    let spelt;
+    let stored = match value {
+        Value::Null => ValueRef::Null,
+        Value::Boolean(truth) => ValueRef::Integer((*truth).into()),
+        Value::Integer(integer) => ValueRef::Integer(*integer),
+        Value::Float(float) => ValueRef::Real(*float),
+        Value::Decimal(decimal) if let Some((integer, 0)) = decimal.small_parts() => ValueRef::Integer(integer),
         Value::Decimal(decimal) if decimal.normalized().precision().is_some_and(|digits| digits <= FLOAT_DIGITS) => {
-            decimal.to_f64().into()
+            ValueRef::Real(decimal.to_f64())
         }
-        Value::Character(text) => text.as_str().into(),
-        Value::Blob(bytes) => (&bytes[..]).into(),
-        other => spell(other).into(),
-    }
+        Value::Character(text) => ValueRef::Text(text.as_bytes()),
+        Value::Blob(bytes) => ValueRef::Blob(bytes),
+        other => {
+            spelt = spell(other);
+            ValueRef::Text(spelt.as_bytes())
+        }
+    };
+    statement.raw_bind_parameter(place, stored)
 }
 
 #[derive(Clone, Copy)]
@@ -159,7 +168,8 @@ impl Declared {
             ("DATE", Type::Date),
             ("TIME", Type::Time),
         ];
-        let starts = |prefix: &str| declared.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+        let starts =
+            |prefix: &str| declared.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
         let scale = declared.split([',', ')']).nth(1).and_then(|scale| scale.trim().parse().ok());
         PREFIXES.iter().find(|known| starts(known.0)).map(|known| Self { data_type: known.1, scale })
     }
@@ -182,7 +192,9 @@ fn read(stored: ValueRef, declared: Option<Declared>) -> Value {
         (ValueRef::Text(bytes) | ValueRef::Blob(bytes), _) => Value::Blob(bytes.into()),
     };
     match (&value, scale) {
-        (Value::Decimal(decimal), Some(scale)) => decimal.add(&Decimal::new(0, scale.into())).map_or(value, Value::Decimal),
+        (Value::Decimal(decimal), Some(scale)) => {
+            decimal.add(&Decimal::new(0, scale.into())).map_or(value, Value::Decimal)
+        }
         _ => value,
     }
 }
@@ -190,8 +202,10 @@ fn read(stored: ValueRef, declared: Option<Declared>) -> Value {
 /// SQLite has no SQLSTATEs. These are the standard's, or Db2's, so that handlers written for a server still match.
 fn fault(error: rusqlite::Error) -> Box<DatabaseFault> {
     let (code, text) = match error {
-        rusqlite::Error::SqliteFailure(code, text) => (code.extended_code, text.unwrap_or_else(|| code.to_string())),
-        rusqlite::Error::SqlInputError { error, msg, .. } => (error.extended_code, msg),
+        rusqlite::Error::SqliteFailure(code, text) => {
+            (code.extended_code.get(), text.unwrap_or_else(|| code.to_string()))
+        }
+        rusqlite::Error::SqlInputError { error, msg, .. } => (error.extended_code.get(), msg),
         other => (0, other.to_string()),
     };
     let state = match (code, code & 0xff) {

@@ -100,10 +100,14 @@ impl Handle {
     fn fault(&self) -> Box<DatabaseFault> {
         let (mut state, mut text, mut native, mut length) = ([0u16; 6], [0u16; 1024], 0, 0);
         let (state_at, text_at, room) = (state.as_mut_ptr(), text.as_mut_ptr(), text.len() as i16);
-        match unsafe { (self.api.SQLGetDiagRecW)(self.kind, self.raw, 1, state_at, &mut native, text_at, room, &mut length) } {
-            0 | SUCCESS_WITH_INFO => {
-                Box::new(DatabaseFault { state: until_nul(&state), native_error: native.into(), text: until_nul(&text) })
-            }
+        match unsafe {
+            (self.api.SQLGetDiagRecW)(self.kind, self.raw, 1, state_at, &mut native, text_at, room, &mut length)
+        } {
+            0 | SUCCESS_WITH_INFO => Box::new(DatabaseFault {
+                state: until_nul(&state),
+                native_error: native.into(),
+                text: until_nul(&text),
+            }),
             _ => DatabaseFault::new("HY000", "the ODBC driver gave no reason"),
         }
     }
@@ -223,15 +227,28 @@ impl Statement {
                 let place = u16::try_from(place + 1).map_err(|_| DatabaseFault::new("07009", "too many values"))?;
                 let (c_type, at, room) = it.buffer.raw();
                 self.0.check(unsafe {
-                    (api.SQLBindParameter)(raw, place, it.direction, c_type, it.sql_type, it.size, it.scale, at, room as isize, length)
+                    (api.SQLBindParameter)(
+                        raw,
+                        place,
+                        it.direction,
+                        c_type,
+                        it.sql_type,
+                        it.size,
+                        it.scale,
+                        at,
+                        room as isize,
+                        length,
+                    )
                 })?;
             }
             let code = self.0.check(unsafe { (api.SQLExecute)(raw) })?;
             let warning = (code == SUCCESS_WITH_INFO).then(|| self.0.fault());
             Ok((read(&Results(&self.0))?, warning))
         };
-        let outcome = { run }();
-        unsafe { [CLOSE_CURSOR, RESET_PARAMETERS].map(|option| (api.SQLFreeStmt)(raw, option)) };
+        let outcome = run();
+        for option in [CLOSE_CURSOR, RESET_PARAMETERS] {
+            unsafe { (api.SQLFreeStmt)(raw, option) };
+        }
         for (parameter, length) in parameters.iter_mut().zip(lengths) {
             parameter.length = (length != NULL_DATA).then(|| usize::try_from(length).unwrap_or(usize::MAX));
         }
@@ -248,7 +265,17 @@ impl Results<'_> {
             let (mut name, mut length, mut sql_type, mut size, mut scale, mut nullable) = ([0u16; 256], 0, 0, 0, 0, 0);
             let (at, room) = (name.as_mut_ptr(), name.len() as i16);
             self.0.check(unsafe {
-                (api.SQLDescribeColW)(raw, place as u16, at, room, &mut length, &mut sql_type, &mut size, &mut scale, &mut nullable)
+                (api.SQLDescribeColW)(
+                    raw,
+                    place as u16,
+                    at,
+                    room,
+                    &mut length,
+                    &mut sql_type,
+                    &mut size,
+                    &mut scale,
+                    &mut nullable,
+                )
             })?;
             Ok((until_nul(&name), sql_type))
         };

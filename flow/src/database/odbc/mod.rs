@@ -198,8 +198,9 @@ fn output(parameter: &Parameter, data_type: Type) -> Faulty<Value> {
     let Some(length) = parameter.length else { return Ok(Value::Null) };
     let bytes = match &parameter.buffer {
         Data::Bytes(bytes) => bytes.get(..length).map(<[u8]>::to_vec),
-        Data::Text(units) => (length / 2 < units.len())
-            .then(|| units[..length / 2].iter().flat_map(|unit| unit.to_ne_bytes()).collect()),
+        Data::Text(units) => {
+            (length / 2 < units.len()).then(|| units[..length / 2].iter().flat_map(|unit| unit.to_ne_bytes()).collect())
+        }
     };
     let too_long = || DatabaseFault::new("22001", format!("an OUT parameter is longer than {OUTPUT_ROOM}"));
     bytes.map(|bytes| decode(bytes, data_type)).ok_or_else(too_long)

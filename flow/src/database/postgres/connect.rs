@@ -65,6 +65,7 @@ fn tls(source: &DataSource) -> Result<MakeRustlsConnect, String> {
             .map_err(|error| format!("cannot read {}: {error}", file.display()))?,
         None => rustls_native_certs::load_native_certs().certs,
     });
+    #[allow(deprecated, reason = "the other provider needs far more to build")]
     let builder = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
     let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
     Ok(MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth()))

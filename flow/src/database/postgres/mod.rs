@@ -106,7 +106,11 @@ impl Postgres {
 
     /// If one of our own statements fails, the state of the transaction is unknown.
     fn control(&mut self, sql: &str) -> Faulty {
-        if sql.is_empty() { Ok(()) } else { self.client.batch_execute(sql).map_err(fault).inspect_err(|_| self.is_broken = true) }
+        if sql.is_empty() {
+            Ok(())
+        } else {
+            self.client.batch_execute(sql).map_err(fault).inspect_err(|_| self.is_broken = true)
+        }
     }
 
     fn prepare(&mut self, text: &str, values: &[Value]) -> Faulty<Arc<Prepared>> {

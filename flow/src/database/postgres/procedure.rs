@@ -35,7 +35,8 @@ impl Postgres {
     fn call_function(&mut self, name: &str, routine: &ExternalRoutine, arguments: &[Value]) -> Faulty<DatabaseReply> {
         let given = arguments.iter().zip(&routine.parameters).filter(|(_, it)| it.direction != Direction::Out);
         let inputs: Vec<_> = given.map(|(value, _)| value.clone()).collect();
-        let prepared = self.prepare(&format!("SELECT * FROM {name}({})", vec!["?"; inputs.len()].join(", ")), &inputs)?;
+        let prepared =
+            self.prepare(&format!("SELECT * FROM {name}({})", vec!["?"; inputs.len()].join(", ")), &inputs)?;
         self.run_call(&prepared, routine, &inputs)
     }
 

@@ -82,7 +82,9 @@ impl FromSql<'_> for Received {
             Type::TIME => Value::Time(NaiveTime::MIN + TimeDelta::microseconds(whole()?)),
             Type::TIMESTAMP => Value::Timestamp(moment(TimeDelta::microseconds(whole()?))?),
             Type::TIMESTAMPTZ => Value::GmtTimestamp(moment(TimeDelta::microseconds(whole()?))?),
-            Type::INTERVAL => interval(raw).ok_or("holds an interval of both months and days, which ESQL cannot")?.into(),
+            Type::INTERVAL => {
+                interval(raw).ok_or("holds an interval of both months and days, which ESQL cannot")?.into()
+            }
             Type::UUID => uuid(u128::from_be_bytes(raw.try_into()?)).into(),
             Type::VOID => Value::Null,
             // After the byte that gives its version.
