@@ -2,8 +2,8 @@
 
 mod check;
 mod completions;
-mod eval;
 mod database;
+mod eval;
 mod failure;
 mod program;
 mod repl;

@@ -1,7 +1,6 @@
 //! Loads ESQL sources, receives messages, and routes what modules propagate. It holds no rules of the language.
 
 pub mod broker;
-mod broker;
 pub mod database;
 mod input;
 pub mod mxml;

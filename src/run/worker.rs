@@ -44,7 +44,6 @@ impl Worker {
         if job.arguments.debug {
             vm.keep_wrecks();
         }
-        Self { job, vm, buffer: Vec::new(), messages: 0 }
         Self { job, vm, session: Session::new(job.sources.clone()), buffer: Vec::new(), messages: 0 }
     }
 

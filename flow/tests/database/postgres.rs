@@ -56,7 +56,9 @@ fn stored_procedures_give_outputs_and_result_sets() {
         CREATE PROCEDURE twice(IN a INT) RETURNS INT LANGUAGE DATABASE EXTERNAL NAME "routines.twice";
         CREATE PROCEDURE halves(IN a INT, OUT b INT, OUT c CHAR) LANGUAGE DATABASE EXTERNAL NAME "%.halves";"#;
     node.check("SET R.c = 'x'; CALL p(2, R.b, R.c, R.r[], R.s[]);", "c='x?' b=3.0 r(n=1) r(n=2) s(m='x')");
-    for source in drivers() {
+    // With statements prepared on the server, PostgreSQL's ODBC driver drops the argument of `{? = call f(?)}`.
+    let odbc = format!("odbc = '{};UseServerSidePrepare=0'", std::env::var("ESQL_TEST_ODBC").unwrap());
+    for source in [POSTGRES].into_iter().chain(cfg!(feature = "odbc").then_some(&*odbc)) {
         Node { routines: node.routines, ..Node::new(source) }
             .check("SET R.a = twice(4); CALL halves(6, R.b, R.c) EXTERNAL SCHEMA 'routines';", "a=8 b=3 c='é'");
     }
