@@ -6,6 +6,7 @@ mod database;
 mod eval;
 mod failure;
 mod program;
+mod queue;
 mod repl;
 mod run;
 mod test_command;
@@ -31,6 +32,7 @@ enum Command {
     Repl(repl::Arguments),
     Test(test_command::Arguments),
     Check(check::Arguments),
+    Queue(Box<queue::Arguments>),
     Completions(completions::Arguments),
 }
 
@@ -42,6 +44,7 @@ fn main() -> ExitCode {
         Command::Repl(arguments) => repl::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
         Command::Test(arguments) => test_command::run(&arguments),
+        Command::Queue(arguments) => queue::run(*arguments),
         Command::Check(arguments) => check::run(&arguments),
     };
     // The compiler recurses over the syntax tree, and the main thread's stack may be small.

@@ -6,6 +6,7 @@ mod input;
 pub mod mxml;
 mod preset;
 pub mod project;
+pub mod queue;
 pub mod records;
 pub mod report;
 pub mod settings;

@@ -7,6 +7,8 @@ use std::{fmt, fs, io};
 use serde::Deserialize;
 
 pub const DEFAULT_FILE: &str = "esql.toml";
+/// The folder for what must outlast a process, where `--data` is not given.
+pub const DEFAULT_DATA: &str = "esql-data";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -16,6 +18,10 @@ pub struct Settings {
     pub folder: PathBuf,
     /// `[databases.NAME]`
     pub databases: BTreeMap<String, DataSourceSettings>,
+    /// `[queues.NAME]`
+    pub queues: BTreeMap<String, crate::queue::QueueSettings>,
+    /// `[queue-managers.NAME]`
+    pub queue_managers: BTreeMap<String, crate::queue::QueueManagerSettings>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

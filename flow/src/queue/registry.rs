@@ -1,0 +1,117 @@
+//! Which provider a node means, and what the settings say of each queue.
+//!
+//! The host, port and channel in a flow are only compared with the settings. Nothing connects to them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Deserialize;
+
+use super::embedded::Embedded;
+use super::{Header, Provider, Result};
+use crate::settings::Settings;
+
+pub const DEAD_LETTER_QUEUE: &str = "SYSTEM.DEAD.LETTER.QUEUE";
+/// Where no threshold is set, a message may be in flight so often when its server dies before that is held against it.
+const INTERRUPTIONS_FORGIVEN: u32 = 10;
+
+/// `[queues.NAME]`, or `[queues."*"]` for every queue.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct QueueSettings {
+    pub backout_threshold: Option<u32>,
+    pub backout_queue: Option<String>,
+}
+
+/// `[queue-managers.NAME]`, which serves the nodes that name that queue manager or policy. `"*"` serves the others.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct QueueManagerSettings {
+    /// It also serves the nodes that have this host and this channel, as far as they are given.
+    pub host: Option<String>,
+    pub channel: Option<String>,
+    /// A data folder of its own, in place of `--data`.
+    pub data: Option<PathBuf>,
+}
+
+/// What a node says of its connection. Whatever it does not say is empty.
+#[derive(Clone, Copy, Default)]
+pub struct ConnectionProperties<'a> {
+    pub queue_manager: &'a str,
+    pub host: &'a str,
+    pub channel: &'a str,
+    /// Such as `{Policies}:QM1`.
+    pub policy: &'a str,
+}
+
+/// The providers of one process. Each is opened when it is first asked for.
+pub struct Queues {
+    data: PathBuf,
+    settings: Settings,
+    stores: Mutex<BTreeMap<PathBuf, Arc<Embedded>>>,
+}
+
+/// What becomes of a message that keeps being rolled back.
+#[derive(Clone, Debug)]
+pub struct Backout {
+    pub threshold: u32,
+    pub queue: String,
+    interruptions_forgiven: u32,
+}
+
+impl Queues {
+    pub fn new(data: &Path, settings: &Settings) -> Self {
+        Self { data: data.to_owned(), settings: settings.clone(), stores: Mutex::default() }
+    }
+
+    /// Equal connections give the same provider.
+    pub fn provider(&self, connection: ConnectionProperties) -> Result<Arc<dyn Provider>> {
+        match self.queue_manager(connection).and_then(|found| found.data.as_ref()) {
+            Some(data) => self.store(&self.settings.folder.join(data)),
+            None => self.embedded(),
+        }
+    }
+
+    /// The store under `--data`.
+    pub fn embedded(&self) -> Result<Arc<dyn Provider>> {
+        self.store(&self.data)
+    }
+
+    pub fn backout(&self, queue: &str) -> Backout {
+        let sections = || [queue, "*"].into_iter().filter_map(|name| self.settings.queues.get(name));
+        let threshold = sections().find_map(|section| section.backout_threshold);
+        Backout {
+            threshold: threshold.unwrap_or(1).max(1),
+            queue: sections().find_map(|section| section.backout_queue.clone()).unwrap_or(DEAD_LETTER_QUEUE.into()),
+            interruptions_forgiven: if threshold.is_some() { 0 } else { INTERRUPTIONS_FORGIVEN },
+        }
+    }
+
+    fn queue_manager(&self, connection: ConnectionProperties) -> Option<&QueueManagerSettings> {
+        let all = &self.settings.queue_managers;
+        let policy = connection.policy.rsplit([':', '/']).next().unwrap_or_default();
+        let by_address = |section: &&QueueManagerSettings| {
+            (section.host.is_some() || section.channel.is_some())
+                && section.host.as_ref().is_none_or(|host| host.eq_ignore_ascii_case(connection.host))
+                && section.channel.as_ref().is_none_or(|channel| channel == connection.channel)
+        };
+        let by_name = all.get(policy).or_else(|| all.get(connection.queue_manager));
+        by_name.or_else(|| all.values().find(by_address)).or_else(|| all.get("*"))
+    }
+
+    fn store(&self, data: &Path) -> Result<Arc<dyn Provider>> {
+        let mut stores = self.stores.lock().unwrap_or_else(PoisonError::into_inner);
+        if !stores.contains_key(data) {
+            stores.insert(data.to_owned(), Arc::new(Embedded::open(data)?));
+        }
+        Ok(stores[data].clone())
+    }
+}
+
+impl Backout {
+    /// The backouts that count towards the threshold.
+    pub fn tries(&self, header: &Header) -> u32 {
+        header.backout_count.saturating_sub(header.interruptions.min(self.interruptions_forgiven))
+    }
+}
