@@ -68,6 +68,19 @@ impl Program {
         qualified.filter(|found| !found.is_empty()).unwrap_or_else(|| named(name, None))
     }
 
+    /// The place in `modules` of the one module that `name` means, or of the only one; or else why there is none.
+    pub fn choose_module(&self, name: Option<&str>) -> Result<usize, String> {
+        let all: Vec<_> = self.modules.iter().collect();
+        let names =
+            |modules: &[&Module]| modules.iter().map(|module| module.full_name()).collect::<Vec<_>>().join(", ");
+        match (name, &name.map_or(all.clone(), |name| self.find_modules(name))[..]) {
+            (_, [module]) => Ok(self.modules.element_offset(module).expect("it is one of them")),
+            _ if all.is_empty() => Err("the sources hold no module; one starts with CREATE COMPUTE MODULE".to_owned()),
+            (Some(name), []) => Err(format!("there is no module called {name}; the modules are {}", names(&all))),
+            (_, several) => Err(format!("name one of the modules: {}", names(several))),
+        }
+    }
+
     /// Errors and warnings, by file and place. A routine with an error throws if it is called.
     pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
         self.diagnostics.iter().map(|(_, diagnostic)| diagnostic)
