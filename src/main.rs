@@ -9,6 +9,7 @@ mod program;
 mod queue;
 mod repl;
 mod run;
+mod serve;
 mod test_command;
 
 use std::process::ExitCode;
@@ -32,6 +33,7 @@ enum Command {
     Repl(repl::Arguments),
     Test(test_command::Arguments),
     Check(check::Arguments),
+    Serve(serve::Arguments),
     Queue(Box<queue::Arguments>),
     Completions(completions::Arguments),
 }
@@ -44,6 +46,7 @@ fn main() -> ExitCode {
         Command::Repl(arguments) => repl::run(&arguments),
         Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
         Command::Test(arguments) => test_command::run(&arguments),
+        Command::Serve(arguments) => serve::run(arguments),
         Command::Queue(arguments) => queue::run(*arguments),
         Command::Check(arguments) => check::run(&arguments),
     };

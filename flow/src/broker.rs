@@ -1,6 +1,17 @@
 //! The broker properties that are the same for every flow of a process.
 
+use esql_interp::DatabaseErrors;
 use esql_runtime::Value;
+
+/// As `property`, for a node that has these database settings.
+pub fn node_property(name: &str, data_source: Option<&str>, errors: DatabaseErrors) -> Value {
+    match name {
+        "DataSource" => data_source.into(),
+        "ThrowExceptionOnDatabaseError" => errors.throw.into(),
+        "TreatWarningsAsErrors" => errors.warnings_are_errors.into(),
+        _ => property(name),
+    }
+}
 
 pub fn property(name: &str) -> Value {
     match name {

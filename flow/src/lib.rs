@@ -2,8 +2,12 @@
 
 pub mod broker;
 pub mod database;
+pub mod engine;
 mod input;
+pub mod load;
+mod module;
 pub mod mxml;
+pub mod nodes;
 mod preset;
 pub mod project;
 pub mod queue;

@@ -22,6 +22,10 @@ pub struct Settings {
     pub queues: BTreeMap<String, crate::queue::QueueSettings>,
     /// `[queue-managers.NAME]`
     pub queue_managers: BTreeMap<String, crate::queue::QueueManagerSettings>,
+    /// `[overrides]`: `"Flow#Node.property" = value`
+    pub overrides: BTreeMap<String, Scalar>,
+    /// `[variables]`: the values of EXTERNAL variables, for flows that give them none.
+    pub variables: BTreeMap<String, Variable>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -58,12 +62,58 @@ impl Settings {
 
     /// `text` is the content of the file at `path`.
     pub fn parse(text: &str, path: &Path) -> Result<Self, String> {
-        // The parser's own report quotes the line, which may hold a password.
-        let settings: Self = toml::from_str(text).map_err(|error| {
-            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
-            format!("{}:{}: {}", path.display(), memchr::memchr_iter(b'\n', before).count() + 1, error.message())
-        })?;
+        let settings: Self =
+            parse_toml(text).map_err(|(line, reason)| format!("{}:{line}: {reason}", path.display()))?;
         Ok(Self { folder: path.parent().unwrap_or(Path::new("")).to_owned(), ..settings })
+    }
+}
+
+/// An error is a line and a reason. The parser's own report quotes the line, which may hold a password.
+pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, (usize, String)> {
+    toml::from_str(text).map_err(|error| {
+        let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start)];
+        (memchr::memchr_iter(b'\n', before).count() + 1, error.message().to_owned())
+    })
+}
+
+/// Text, a number or a boolean, as the text that a property of a flow holds.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct Scalar(pub String);
+
+impl TryFrom<toml::Value> for Scalar {
+    type Error = &'static str;
+
+    fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
+        Ok(Self(match value {
+            toml::Value::String(text) => text,
+            toml::Value::Integer(number) => number.to_string(),
+            toml::Value::Float(number) => number.to_string(),
+            toml::Value::Boolean(truth) => truth.to_string(),
+            _ => return Err("expected text, a number or a boolean"),
+        }))
+    }
+}
+
+impl fmt::Debug for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("<value>")
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = r#"expected a value, { env = "NAME" } or { file = "path" }"#)]
+pub enum Variable {
+    Plain(Scalar),
+    Secret(Secret),
+}
+
+impl Variable {
+    pub fn reveal(&self, folder: &Path) -> Result<String, String> {
+        match self {
+            Self::Plain(value) => Ok(value.0.clone()),
+            Self::Secret(secret) => secret.reveal(folder),
+        }
     }
 }
 

@@ -4,12 +4,14 @@ use std::collections::HashMap;
 
 use esql_interp::{
     ComputeMode, DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, External, Host, LogEntry, Module,
-    ModuleKind, Observation, Program, RoutineCall, Terminal, Vm,
+    ModuleKind, Observation, Program, RoutineCall, Vm,
 };
 use esql_runtime::exception::NodePlace;
 use esql_runtime::message::Assembly;
 use esql_runtime::tree::Tree;
 use esql_runtime::{Exception, Result, Text, Value};
+
+use crate::{broker, module};
 
 /// What the node's terminals are wired to.
 pub trait Outlet {
@@ -64,18 +66,8 @@ impl<'p> SingleNode<'p> {
 
     /// Runs the module on a message in the tree of `vm`.
     pub fn process(&self, vm: &mut Vm, input: Assembly, outlet: &mut dyn Outlet) -> Result<()> {
-        let mut run = || {
-            let outcome = vm.run(self.program, self.module, input, self.mode, &mut Wiring { node: self, outlet })?;
-            let destination = match (self.module.kind, outcome.result) {
-                (ModuleKind::Filter, result) => {
-                    Destination::Label(result.map_or("unknown", |truth| if truth { "true" } else { "false" }).into())
-                }
-                (_, Some(true)) => Destination::Terminal(Terminal::Out),
-                _ => return Ok(()),
-            };
-            outlet.send(&mut vm.tree, &destination, outcome.output)
-        };
-        run().map_err(|cause| self.node_exception(cause))
+        module::run(vm, (self.program, self.module), self.mode, input, &mut Wiring { node: self, outlet })
+            .map_err(|cause| self.node_exception(cause))
     }
 
     fn node_type(&self) -> &'static str {
@@ -90,12 +82,8 @@ impl<'p> SingleNode<'p> {
     #[cold]
     fn node_exception(&self, cause: Box<Exception>) -> Box<Exception> {
         let flow = &self.module.name;
-        let label = format!("{flow}.{flow}");
-        let mut exception =
-            Exception::recoverable(2230, "Node throwing exception").with_inserts([label.as_str().into()]);
-        exception.node =
-            Some(NodePlace { node_type: self.node_type().into(), name: format!("{flow}#FCMComposite_1_1"), label });
-        exception.caused_by(cause)
+        let (name, label) = (format!("{flow}#FCMComposite_1_1"), format!("{flow}.{flow}"));
+        module::at_node(NodePlace { node_type: self.node_type().into(), name, label }, module::THROWING, cause)
     }
 }
 
@@ -122,10 +110,7 @@ impl Host for Wiring<'_> {
         match name {
             "ApplicationLabel" | "MessageFlowLabel" | "NodeLabel" => Text::from(self.node.module.name.as_str()).into(),
             "NodeType" => self.node.node_type().into(),
-            "DataSource" => self.node.data_source.as_deref().into(),
-            "ThrowExceptionOnDatabaseError" => self.node.database_errors.throw.into(),
-            "TreatWarningsAsErrors" => self.node.database_errors.warnings_are_errors.into(),
-            _ => crate::broker::property(name),
+            _ => broker::node_property(name, self.node.data_source.as_deref(), self.node.database_errors),
         }
     }
 

@@ -162,7 +162,8 @@ impl ProjectFile {
 
     /// A file that is named is taken for ESQL, unless its extension says that it is another part of a project.
     pub fn is_esql(&self) -> bool {
-        let is_other = || ["msgflow", "subflow", "xsd", "wsdl", "descriptor"].iter().any(|x| self.has_extension(x));
+        let is_other =
+            || ["msgflow", "subflow", "xsd", "wsdl", "descriptor", "toml"].iter().any(|x| self.has_extension(x));
         self.has_extension("esql") || self.selection == Selection::Named && !is_other()
     }
 

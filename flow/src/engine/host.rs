@@ -1,0 +1,99 @@
+//! What ESQL that runs in a node reaches: the flow's wires, properties, databases and log.
+
+use std::collections::HashMap;
+
+use esql_interp::{
+    DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, Host, LogEntry, Observation, Terminal, Vm,
+};
+use esql_runtime::message::Assembly;
+use esql_runtime::{Result, Value};
+
+use super::{Context, Entry, Exit, Flow, Worker};
+use crate::{broker, report};
+
+/// What a node's properties mean to its ESQL.
+#[derive(Default)]
+pub struct Binding {
+    pub externals: HashMap<String, Value>,
+    pub data_source: Option<String>,
+    pub database_errors: DatabaseErrors,
+    /// The node's Transaction is Commit: its database work is committed before any message leaves it.
+    pub commits: bool,
+    /// The terminals that a module can send to, by the names that [`Destination`] gives them.
+    pub exits: Vec<(Destination, Exit)>,
+}
+
+pub struct NodeHost<'a> {
+    binding: &'a Binding,
+    worker: &'a mut Worker,
+    flow: &'a Flow,
+    node: usize,
+}
+
+impl Context<'_> {
+    /// The two things that it takes to run a module, or evaluate an expression, as this node.
+    pub fn esql<'a>(&'a mut self, binding: &'a Binding) -> (&'a mut Vm, NodeHost<'a>) {
+        (self.vm, NodeHost { binding, worker: self.worker, flow: self.flow, node: self.node })
+    }
+}
+
+impl NodeHost<'_> {
+    pub fn commit_if_asked(&mut self) -> Result<()> {
+        let Binding { commits, data_source, .. } = self.binding;
+        if *commits { self.worker.databases.commit_source(data_source.as_deref()) } else { Ok(()) }
+    }
+}
+
+impl Host for NodeHost<'_> {
+    fn propagate(&mut self, vm: &mut Vm, destination: Destination, message: Assembly) -> Result<()> {
+        self.commit_if_asked()?;
+        let mut context = Context { vm, worker: self.worker, flow: self.flow, node: self.node, entry: Entry::IN };
+        match (self.binding.exits.iter().find(|(known, _)| *known == destination), destination) {
+            (Some(&(_, exit)), Destination::Terminal(Terminal::Failure)) => {
+                context.propagate_or_log(exit, message, format_args!("PROPAGATE sent it there"))
+            }
+            (Some(&(_, exit)), _) => context.propagate(exit, message),
+            (None, Destination::Label(label)) => context.propagate_to_label(&label, message),
+            (None, Destination::Terminal(_)) => Ok(()),
+        }
+    }
+
+    fn log(&mut self, entry: LogEntry) {
+        let (flow, node) = (&self.flow.model.name, &self.flow.model.nodes[self.node].label);
+        if entry.user_trace {
+            tracing::debug!(target: "user_trace", flow, node, "{}", report::log_line(&entry));
+        } else {
+            tracing::info!(flow, node, "{}", report::log_line(&entry));
+        }
+    }
+
+    fn external(&mut self, name: &str) -> Option<Value> {
+        self.binding.externals.get(name).cloned()
+    }
+
+    fn property(&mut self, name: &str) -> Value {
+        let model = &self.flow.model;
+        match name {
+            "ApplicationLabel" => model.application.as_str().into(),
+            "MessageFlowLabel" => model.name.as_str().into(),
+            "NodeLabel" => model.nodes[self.node].label.as_str().into(),
+            "NodeType" => self.flow.place(self.node).node_type.into(),
+            "AdditionalInstances" => {
+                Value::Integer(self.flow.links.iter().map(|it| it.additional_instances).max().unwrap_or(0) as i64)
+            }
+            _ => broker::node_property(name, self.binding.data_source.as_deref(), self.binding.database_errors),
+        }
+    }
+
+    fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
+        self.worker.databases.execute(request.or_source(self.binding.data_source.as_deref()))
+    }
+
+    fn database_errors(&self) -> DatabaseErrors {
+        self.binding.database_errors
+    }
+
+    fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {
+        self.worker.observer.as_mut().map_or(Ok(()), |observer| observer(vm, observation))
+    }
+}
