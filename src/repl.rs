@@ -42,12 +42,15 @@ pub struct Setting {
     /// The message's code page [default: as its byte order mark or XML declaration says, or else 1208]
     #[arg(long, value_name = "N", value_parser = run::code_page)]
     ccsid: Option<CodePage>,
+    #[command(flatten)]
+    databases: crate::database::DatabaseOptions,
 }
 
 impl Setting {
     /// Also gives whether the sources were free of errors, which have been reported.
     pub fn shell(&self, message: Option<&Path>) -> Result<(Shell, Result<(), Failed>), Failure> {
         let mut shell = Shell::default();
+        self.databases.give_to(&mut shell)?;
         self.definitions.iter().for_each(|(name, text)| shell.set_external(name, text));
         message.map(|path| shell.open(path, self.domain, self.ccsid)).transpose()?;
         let loaded = shell.load(&self.sources);
@@ -80,6 +83,7 @@ pub fn open_at_exception(mut vm: Vm, arguments: &run::Arguments) -> Result<(), F
     };
     let is_terminal = has_terminal(arguments.inputs.iter().any(|input| input == Path::new("-")))?;
     let mut shell = Shell::at_wreck(vm, *wreck, arguments.sources.clone());
+    arguments.databases.give_to(&mut shell)?;
     arguments.definitions.iter().for_each(|(name, text)| shell.set_external(name, text));
     converse(shell, is_terminal).or_else(|failure| if let Failure::Usage(_) = failure { Err(failure) } else { Ok(()) })
 }

@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
+use esql_flow::database::Session;
 use esql_flow::report::log_line;
 use esql_grammar::Span;
-use esql_interp::{Access, Destination, Found, Host, LogEntry, Observation, Vm};
+use esql_interp::{
+    Access, DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, Found, Host, LogEntry, Observation, Vm,
+};
 use esql_runtime::domain::DomainId;
 use esql_runtime::message::Assembly;
 use esql_runtime::tree::{NodeId, Tree};
@@ -24,6 +27,9 @@ const PREVIEW_BYTES: usize = 400;
 pub struct ShellHost {
     pub console: Console,
     pub externals: HashMap<String, Value>,
+    pub databases: Session,
+    pub data_source: Option<String>,
+    pub database_errors: DatabaseErrors,
     pub sent: Sent,
     /// The constants that explanations may use as prefixes.
     pub namespaces: Vec<(String, String)>,
@@ -101,6 +107,14 @@ impl Host for ShellHost {
 
     fn external(&mut self, name: &str) -> Option<Value> {
         self.externals.get(name).cloned()
+    }
+
+    fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
+        self.databases.execute(request.or_source(self.data_source.as_deref()))
+    }
+
+    fn database_errors(&self) -> DatabaseErrors {
+        self.database_errors
     }
 
     fn property(&mut self, name: &str) -> Value {

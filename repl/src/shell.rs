@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use esql_flow::database;
 use esql_grammar::ast::{DottedName, File, Item};
-use esql_interp::{Diagnostic, Evaluated, Session, Severity, Source, Vm, Wreck};
+use esql_interp::{DatabaseErrors, Diagnostic, Evaluated, Session, Severity, Source, Vm, Wreck};
 use esql_runtime::exception::SourceFile;
 use esql_runtime::{Value, interrupt};
 
@@ -62,11 +63,19 @@ impl Shell {
         self.host.externals.insert(name.to_owned(), Value::from(text));
     }
 
+    /// Each entry is one transaction on these. `own` is the source of the statements that name none.
+    pub fn use_databases(&mut self, databases: database::Session, own: Option<String>, errors: DatabaseErrors) {
+        (self.host.databases, self.host.data_source, self.host.database_errors) = (databases, own, errors);
+    }
+
     /// Does one piece of work, and reports what goes wrong with it.
     pub(crate) fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Done) -> Result<(), Failed> {
         interrupt::clear();
         self.host.misses.clear();
-        let outcome = work(self);
+        // Completion evaluates what is only half typed.
+        self.host.databases.rollback();
+        let outcome = work(self).and_then(|()| Ok(self.host.databases.commit()?));
+        self.host.databases.rollback();
         interrupt::clear();
         self.host.end_entry();
         let console = &mut self.host.console;

@@ -53,9 +53,10 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     // A failed run does not wait for its threads, so what they use lasts as long as the process.
     let (program, module) = program::load(&arguments.sources, arguments.module.as_deref(), options)?;
     let program = Box::leak(Box::new(program));
-    let mut node = program::deploy(program, &program.modules()[module], &arguments.definitions)?;
+    let node = program::deploy(program, &program.modules()[module], &arguments.definitions)?;
     arguments.check()?;
-    let sources = arguments.databases.apply(&mut node)?;
+    let (sources, data_source) = arguments.databases.sources()?;
+    let node = SingleNode { data_source, database_errors: arguments.databases.errors(), ..node };
     let watch = Watch::new(&arguments, started);
     let progress = Progress::start(&arguments.inputs, arguments.output.is_some());
     let mut results = Results::open(&arguments, progress.clone())?;

@@ -1,6 +1,7 @@
 //! `esql run`, from the outside.
 
 mod bad_input;
+mod databases;
 mod jobs;
 mod options;
 mod output;

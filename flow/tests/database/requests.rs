@@ -68,8 +68,8 @@ fn a_computed_name_stays_a_name() {
 #[test]
 fn passthru_takes_values_or_a_list() {
     sends(
-        "PASSTHRU('a', 1, 2); PASSTHRU 'b' TO Database.{'D'} VALUES (LIST{1, NULL}, 3); SET R.x[] = PASSTHRU('c');",
-        &["a | 1 | 2", "D: b | 1 | NULL | 3", "c"],
+        "PASSTHRU('a', 1, 2); PASSTHRU 'b' TO Database.{'D'} VALUES (LIST{1, NULL}, 3); SET R.x[] = PASSTHRU('c'); CALL PASSTHRU('d', 4);",
+        &["a | 1 | 2", "D: b | 1 | NULL | 3", "c", "d | 4"],
     );
 }
 

@@ -4,7 +4,7 @@
 //! the callee's parameters. A routine that returns a REFERENCE or ROW leaves it in a field register before those.
 
 use esql_grammar::Span;
-use esql_grammar::ast::{Call, CallStatement, DataType, Direction, Expr, ExprKind, Path};
+use esql_grammar::ast::{Call, CallStatement, DataType, Direction, Expr, ExprKind, Passthru, Path};
 use esql_runtime::Type;
 
 use super::literal::{data_type, runtime_type, scalar_type};
@@ -125,6 +125,12 @@ impl Compiler<'_> {
                 self.stored_procedure_call(routine, statement, span)?
             }
             Some(routine) => self.call(routine, call, span)?,
+            None if call.name.text.eq_ignore_ascii_case("PASSTHRU")
+                && let [sql, values @ ..] = &call.args[..] =>
+            {
+                let passthru = Passthru { sql: sql.clone(), database: None, values: values.to_vec() };
+                Returned::Value(self.value(&Expr::new(ExprKind::Passthru(Box::new(passthru)), span))?)
+            }
             None => Returned::Value(self.value(&Expr::new(ExprKind::Call(Box::new(call.clone())), span))?),
         };
         match (into, returned) {
