@@ -73,11 +73,11 @@ impl Compiler<'_> {
             sql.text(if place == 0 { " SET " } else { ", " });
             sql.push(Piece::Column(column));
             sql.text(" = ");
-            unsent = unsent.or(self.translate_value(query, value, &mut sql).err());
+            unsent = unsent.or(self.translate_as(Piece::Value, query, value, &mut sql).err());
         }
         if let Some(filter) = filter {
             sql.text(" WHERE ");
-            unsent = unsent.or(self.translate_condition(query, filter, &mut sql).err());
+            unsent = unsent.or(self.translate_as(Piece::Truth, query, filter, &mut sql).err());
         }
         if let Some(span) = unsent {
             let what = format!("{} has no portable SQL, so outside a SELECT or PASSTHRU it", self.source_text(span));

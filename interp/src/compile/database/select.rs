@@ -80,7 +80,7 @@ impl<'s> Compiler<'s> {
         let (mut before, mut unsent) = (" WHERE ", Vec::new());
         for &term in terms {
             let mut condition = Pieces::from(before);
-            if self.translate_condition(query, term, &mut condition).is_ok() {
+            if self.translate_as(Piece::Truth, query, term, &mut condition).is_ok() {
                 sql.append(condition);
                 before = " AND ";
             } else {
@@ -182,7 +182,8 @@ impl<'s> Compiler<'s> {
         if how == Aggregate::Count && matches!(argument.kind, ExprKind::Literal(esql_grammar::ast::Literal::Integer(_)))
         {
             sql.text("*");
-        } else if self.is_free(&query, argument) || self.translate_value(&query, argument, &mut sql).is_err() {
+        } else if self.is_free(&query, argument) || self.translate_as(Piece::Value, &query, argument, &mut sql).is_err()
+        {
             return Ok(None);
         }
         sql.text(")");

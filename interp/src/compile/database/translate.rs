@@ -134,27 +134,16 @@ impl Compiler<'_> {
         self.uses_of(query, expr).is_empty()
     }
 
-    pub(super) fn translate_condition<'e>(
+    /// `computed` makes the piece for an expression that involves no column: `Piece::Value` or `Piece::Truth`.
+    pub(super) fn translate_as<'e>(
         &mut self,
+        computed: fn(&'e Expr) -> Piece<'e>,
         query: &Query<'e>,
         expr: &'e Expr,
         sql: &mut Pieces<'e>,
     ) -> Translating {
         if self.is_free(query, expr) {
-            sql.push(Piece::Truth(expr));
-            return Ok(());
-        }
-        self.translate(query, expr, sql)
-    }
-
-    pub(super) fn translate_value<'e>(
-        &mut self,
-        query: &Query<'e>,
-        expr: &'e Expr,
-        sql: &mut Pieces<'e>,
-    ) -> Translating {
-        if self.is_free(query, expr) {
-            sql.push(Piece::Value(expr));
+            sql.push(computed(expr));
             return Ok(());
         }
         self.translate(query, expr, sql)
@@ -169,7 +158,7 @@ impl Compiler<'_> {
     ) -> Translating {
         for (before, value) in values {
             sql.text(before);
-            self.translate_value(query, value, sql)?;
+            self.translate_as(Piece::Value, query, value, sql)?;
         }
         Ok(())
     }
@@ -195,7 +184,7 @@ impl Compiler<'_> {
             ExprKind::Binary(operator @ (BinaryOperator::And | BinaryOperator::Or), left, right) => {
                 for (before, condition) in [("(", left), (spelling(*operator), right)] {
                     sql.text(before);
-                    self.translate_condition(query, condition, sql)?;
+                    self.translate_as(Piece::Truth, query, condition, sql)?;
                 }
             }
             ExprKind::Binary(operator, left, right) if !self.compares_lists(left, right) => {
@@ -246,8 +235,8 @@ impl Compiler<'_> {
         for branch in &case.branches {
             sql.text(" WHEN ");
             match case.subject {
-                Some(_) => self.translate_value(query, &branch.test, sql)?,
-                None => self.translate_condition(query, &branch.test, sql)?,
+                Some(_) => self.translate_as(Piece::Value, query, &branch.test, sql)?,
+                None => self.translate_as(Piece::Truth, query, &branch.test, sql)?,
             }
             self.translate_values(query, [(" THEN ", &branch.result)], sql)?;
         }
@@ -266,7 +255,7 @@ impl Compiler<'_> {
         sql.text("EXISTS (SELECT 1");
         sql.append(inner.add_tables(&select.sources));
         sql.text(" WHERE ");
-        self.translate_condition(&inner, filter, sql)
+        self.translate_as(Piece::Truth, &inner, filter, sql)
     }
 }
 
