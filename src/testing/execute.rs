@@ -154,12 +154,13 @@ fn receive(case: &Case, tree: &mut Tree) -> Result<Result<Assembly>, String> {
             Ok(assembly)
         }
     };
-    Ok(assembly.and_then(|assembly| {
-        set_headers(case, tree, assembly.root)?;
-        Field::set_all(&input.local_environment, tree, assembly.local_environment)?;
-        Field::set_all(&input.environment, tree, assembly.environment)?;
-        Ok(assembly)
-    }))
+    if let Ok(assembly) = assembly {
+        let refuse = |key: &str, error: Box<Exception>| format!("{key}: {}", error.root_cause().text);
+        set_headers(case, tree, assembly.root).map_err(|error| refuse("headers", error))?;
+        let set = Field::set_all(&input.local_environment, tree, assembly.local_environment);
+        set.and_then(|()| Field::set_all(&input.environment, tree, assembly.environment)).map_err(|error| refuse("environment", error))?;
+    }
+    Ok(assembly)
 }
 
 /// A header that is not there yet starts with its defaults, as a transport would give it.

@@ -5,5 +5,7 @@ mod databases;
 mod jobs;
 mod options;
 mod output;
+mod recordings;
 mod records;
 mod support;
+mod watching;
