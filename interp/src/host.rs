@@ -106,6 +106,8 @@ pub enum Observation<'a> {
     /// The IF or CASE at `span` has taken an arm, from 0; the last is its ELSE, written or not. A WHILE has two: its
     /// body, and its end.
     Branch { file: &'a Arc<SourceFile>, span: Span, arm: u32 },
+    /// Only with `CompileOptions::traced`: a handler is about to run.
+    Handled(&'a Exception),
     /// Only with `CompileOptions::traced`: a variable, the result of a call, or a field of a SHARED row.
     Value { file: &'a Arc<SourceFile>, span: Span, access: Access, value: Value },
     /// Only with `CompileOptions::traced`: what a path leads to, in the machine's tree.

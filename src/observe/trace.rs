@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
+use esql_flow::report::headline;
 use esql_grammar::Span;
 use esql_interp::{Access, Destination, Found, Observation};
 use esql_runtime::exception::SourceFile;
@@ -33,6 +34,17 @@ impl Tracer {
         let (file, span, access, what) = match *observation {
             Observation::Statement { file, span } => return self.statement(file, span, out),
             Observation::Branch { .. } => return,
+            Observation::Handled(exception) => {
+                let (cause, state) = (headline(exception.root_cause()), &exception.sql_status().state);
+                _ = writeln!(
+                    out,
+                    "{:9}threw {} (SQLSTATE '{}'), which is handled",
+                    "",
+                    printable(&cause),
+                    printable(state)
+                );
+                return;
+            }
             Observation::Value { file, span, access, ref value } => (file, span, access, format!("= {}", shown(value))),
             Observation::Field { file, span, access, found } => (file, span, access, field(tree, access, found)),
         };
@@ -63,8 +75,7 @@ impl Tracer {
         }
         let text = &file.text[span.range()];
         // A statement that holds others is shown by its first line, and any other whole.
-        let holds_others = text.trim_end().trim_end_matches(';').contains(';');
-        let text = if holds_others { text.lines().next().unwrap_or_default() } else { text };
+        let text = if text.contains(';') { text.lines().next().unwrap_or_default() } else { text };
         _ = writeln!(out, "{:5}  {}", self.lines.line(file, span.start), one_line(&words(text), STATEMENT_WIDTH));
         self.said.clear();
     }
@@ -85,7 +96,9 @@ fn field(tree: &mut Tree, access: Access, found: Found) -> String {
             }
         }
         (Found::Missing { .. }, Access::Set) => "= NULL, so there is no such field".into(),
-        (Found::Missing { parent, .. }, _) => format!("is missing: {} {}", path(tree, parent), content(tree, parent)),
+        (Found::Missing { parent, filter }, _) => {
+            format!("is missing: {}", Prefixes::default().explain_missing(tree, parent, &filter))
+        }
         (Found::NotMoved, _) => "did not get there; LASTMOVE is FALSE".into(),
         (Found::Nothing, _) => "refers to no field".into(),
     }

@@ -65,12 +65,9 @@ pub fn execute(
     case: &Case,
     compiled: &Compiled,
     settings: Settings,
-    mut coverage: Option<&mut Coverage>,
+    coverage: Option<&mut Coverage>,
     trace: &mut String,
 ) -> Result<Outcome, String> {
-    if let Some(coverage) = coverage.as_mut().filter(|_| compiled.is_first()) {
-        coverage.add_program(compiled.program(), compiled.files());
-    }
     let node = deploy(case, compiled)?;
     let mut vm = Vm::default();
     vm.context = Context::new(Box::new(FixedClock(Cell::new(case.now))));
@@ -158,7 +155,8 @@ fn receive(case: &Case, tree: &mut Tree) -> Result<Result<Assembly>, String> {
         let refuse = |key: &str, error: Box<Exception>| format!("{key}: {}", error.root_cause().text);
         set_headers(case, tree, assembly.root).map_err(|error| refuse("headers", error))?;
         let set = Field::set_all(&input.local_environment, tree, assembly.local_environment);
-        set.and_then(|()| Field::set_all(&input.environment, tree, assembly.environment)).map_err(|error| refuse("environment", error))?;
+        set.and_then(|()| Field::set_all(&input.environment, tree, assembly.environment))
+            .map_err(|error| refuse("environment", error))?;
     }
     Ok(assembly)
 }

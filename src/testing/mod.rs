@@ -154,6 +154,9 @@ fn run_one<'c>(
 ) -> TestResult<'c> {
     let (start, mut trace) = (Instant::now(), String::new());
     let problems = programs.compiled(index).and_then(|compiled| {
+        if settings.coverage && compiled.is_first() {
+            coverage.add_program(compiled.program(), compiled.files());
+        }
         let errors = compiled.errors();
         let report = || errors.iter().map(|error| settings.reporter.diagnostic(error)).collect::<String>();
         match &case.expected.rejected {

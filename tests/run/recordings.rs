@@ -43,20 +43,30 @@ fn whatever_a_tree_holds_survives_a_recording() {
     let awkward = "SET Environment.text = CAST(X'000d0a3c26' AS CHARACTER CCSID 1208);
         SET Environment.{CAST(X'22093c' AS CHARACTER CCSID 1208)} = CAST(X'0d0a' AS CHARACTER CCSID 1208);
         SET Environment.values = ROW(INTERVAL '1 02' DAY TO HOUR AS i, 1.5e300 AS f, B'10' AS b, CURRENT_TIMESTAMP AS t);";
-    let xml = "<?xml version=\"1.0\"?><p:A xmlns:p=\"urn:a\" xmlns=\"urn:b\" xml:lang=\"en\" b='1'>x<é/><![CDATA[<]]></p:A>";
+    let xml =
+        "<?xml version=\"1.0\"?><p:A xmlns:p=\"urn:a\" xmlns=\"urn:b\" xml:lang=\"en\" b='1'>x<é/><![CDATA[<]]></p:A>";
     let (first, second) = (Folder::with_main(&format!("{COPY} {awkward}")), Folder::with_main(COPY));
     for domain in ["XMLNSC", "XMLNS"] {
-        let recording = first.pipe(xml, &format!("--domain {domain} --retain mixed-content --output-format mxml")).output;
+        let recording =
+            first.pipe(xml, &format!("--domain {domain} --retain mixed-content --output-format mxml")).output;
         second.write("in.mxml", &recording).run("-i in.mxml --output-format mxml").gave(&recording);
         let body = second.run("-i in.mxml").output;
-        assert!(body.contains("<p:A xmlns:p=\"urn:a\" xmlns=\"urn:b\" xml:lang=\"en\" b=") && body.contains("<![CDATA[<]]>"), "{body}");
+        assert!(
+            body.contains("<p:A xmlns:p=\"urn:a\" xmlns=\"urn:b\" xml:lang=\"en\" b=")
+                && body.contains("<![CDATA[<]]>"),
+            "{body}"
+        );
     }
 }
 
 #[test]
 fn a_header_that_is_set_goes_before_the_recorded_body() {
-    let folder = Folder::with_main("SET OutputRoot.JSON.Data.last = FIELDNAME(InputRoot.*[<]) || InputRoot.MQMD.Format;");
-    folder.write("in.mxml", RECORDING).run("-i in.mxml --set InputRoot.MQMD.Format=MQSTR").gave("{\"last\":\"JSONMQSTR   \"}\n");
+    let folder =
+        Folder::with_main("SET OutputRoot.JSON.Data.last = FIELDNAME(InputRoot.*[<]) || InputRoot.MQMD.Format;");
+    folder
+        .write("in.mxml", RECORDING)
+        .run("-i in.mxml --set InputRoot.MQMD.Format=MQSTR")
+        .gave("{\"last\":\"JSONMQSTR   \"}\n");
 }
 
 #[test]
@@ -76,7 +86,12 @@ fn a_bad_recording_is_reported_with_the_place() {
 
 #[test]
 fn trees_are_shown_as_a_trace_node_shows_them() {
-    let ran = Folder::with_main("SET OutputRoot.JSON.Data.n = 3; SET Environment.a = 'x';").pipe("{}", "--output-format tree");
+    let ran = Folder::with_main("SET OutputRoot.JSON.Data.n = 3; SET Environment.a = 'x';")
+        .pipe("{}", "--output-format tree");
     let parts = ["Root:\n", "(0x03000000:NameValue):n = 3 (INTEGER)", "Environment:\n", ":a = 'x' (CHARACTER)"];
-    assert!(parts.iter().all(|part| ran.output.contains(part)) && !ran.output.contains("ExceptionList"), "{}", ran.output);
+    assert!(
+        parts.iter().all(|part| ran.output.contains(part)) && !ran.output.contains("ExceptionList"),
+        "{}",
+        ran.output
+    );
 }

@@ -12,7 +12,9 @@ fn a_trace_shows_each_statement_and_what_it_read_and_set() {
             MOVE line NEXTSIBLING;
         END WHILE;
         CREATE LASTCHILD OF OutputRoot.XMLNSC.Sum NAME 'Total' VALUE total;
-        SET OutputRoot.XMLNSC.Sum.Id = InputRoot.XMLNSC.Order.id;",
+        SET OutputRoot.XMLNSC.Sum.Id = InputRoot.XMLNSC.Order.id;
+        DECLARE CONTINUE HANDLER FOR SQLSTATE LIKE '%' SET Environment.failed = TRUE;
+        SET total = total / 0;",
     );
     let ran = folder.pipe("<Order><Id>7</Id><Line><Count>2</Count></Line></Order>", "--trace");
     assert_eq!(ran.output, "<Sum><Total>2</Total></Sum>\n");
@@ -21,7 +23,8 @@ fn a_trace_shows_each_statement_and_what_it_read_and_set() {
 
 #[test]
 fn a_trace_keeps_the_order_of_records_on_any_number_of_threads() {
-    let trace = |jobs| Folder::with_main(DIVIDE).pipe(numbered(1..50), &format!("--records lines --trace --jobs {jobs}"));
+    let trace =
+        |jobs| Folder::with_main(DIVIDE).pipe(numbered(1..50), &format!("--records lines --trace --jobs {jobs}"));
     assert!(trace(1).errors.contains("message: standard input, record 49\n"));
     assert_eq!(trace(1), trace(3));
 }
@@ -35,7 +38,9 @@ fn a_message_cannot_forge_a_line_of_the_trace() {
 #[test]
 fn stats_add_up_the_threads_and_follow_a_failure_too() {
     let (folder, input) = (Folder::with_main(DIVIDE), numbered(1..10));
-    folder.pipe(&input, "--records lines --jobs 2 --stats").failed(0, &["messages      9\n", "bytes parsed  63\n", "peak fields"]);
+    folder
+        .pipe(&input, "--records lines --jobs 2 --stats")
+        .failed(0, &["messages      9\n", "bytes parsed  63\n", "peak fields"]);
     folder.pipe("{\"n\":0}", "--stats").failed(1, &["BIP2450", "messages      1\n"]);
 }
 

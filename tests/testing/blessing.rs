@@ -34,7 +34,9 @@ fn only_the_wrong_values_of_a_test_file_change() {
         .replace("'1 + 1'", "'1 + 1'\nwant = \"2\"");
     for (mark, line_end) in [("", "\n"), ("\u{feff}", "\r\n")] {
         let saved = |text: &str| mark.to_owned() + &text.replace('\n', line_end);
-        let folder = Folder::with_main(&format!("{COPY} SET Environment.n = 1; SET Environment.same = 'x'; LOG EVENT VALUES(7);"));
+        let folder = Folder::with_main(&format!(
+            "{COPY} SET Environment.n = 1; SET Environment.same = 'x'; LOG EVENT VALUES(7);"
+        ));
         folder.write("m.test.toml", saved(BEFORE)).test("--bless").showed(0, &["wrote m.test.toml", "3 passed"]);
         assert_eq!(folder.read("m.test.toml"), saved(&after));
     }
@@ -43,7 +45,10 @@ fn only_the_wrong_values_of_a_test_file_change() {
 #[test]
 fn golden_files_are_written_and_a_right_one_is_left() {
     let main = format!("{COPY} PROPAGATE DELETE NONE; PROPAGATE DELETE NONE;");
-    let folder = one_test(&main, "input = '<A>1</A>'\nout = [{ file = 'new/a.xml' }, { file = 'a.mxml' }, { file = 'right.xml' }]");
+    let folder = one_test(
+        &main,
+        "input = '<A>1</A>'\nout = [{ file = 'new/a.xml' }, { file = 'a.mxml' }, { file = 'right.xml' }]",
+    );
     folder.write("right.xml", "<A >1</A >\n");
     finish(folder.test_command("").env("ESQL_BLESS", "1").spawn().unwrap()).showed(0, &["1 passed"]);
     assert_eq!([folder.read("new/a.xml"), folder.read("right.xml")], ["<A>1</A>", "<A >1</A >\n"]);

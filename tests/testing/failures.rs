@@ -22,14 +22,18 @@ fn a_difference_is_shown_by_its_path() {
         ("abc", "abd", "differs at byte 3"),
     ];
     for (input, out, shown) in cases {
-        one_test(COPY, &format!("input = '{input}'\nout = '{out}'")).test("").showed(1, &["FAIL m.test.toml:2  t", shown]);
+        one_test(COPY, &format!("input = '{input}'\nout = '{out}'"))
+            .test("")
+            .showed(1, &["FAIL m.test.toml:2  t", shown]);
     }
 }
 
 #[test]
 fn only_what_is_ignored_may_differ() {
     let keys = "input = '<A><B><Id>1</Id></B><B><Id>2</Id></B></A>'\nout = '<A><B><Id>8</Id></B><B><Id>9</Id></B></A>'";
-    for (ignore, status) in [("**.Id", 0), ("OutputRoot.XMLNSC.A.B", 0), ("XMLNSC.*.B.Id", 0), ("XMLNSC.A.B[1]", 1), ("Id", 1)] {
+    for (ignore, status) in
+        [("**.Id", 0), ("OutputRoot.XMLNSC.A.B", 0), ("XMLNSC.*.B.Id", 0), ("XMLNSC.A.B[1]", 1), ("Id", 1)]
+    {
         one_test(COPY, &format!("{keys}\nignore = '{ignore}'")).test("").showed(status, &[]);
     }
 }
@@ -71,7 +75,9 @@ fn a_call_that_no_stub_answers_fails_even_if_it_is_handled() {
 #[test]
 fn a_runaway_loop_is_stopped_whatever_the_test_expects() {
     let main = "DECLARE CONTINUE HANDLER FOR SQLSTATE LIKE '%' BEGIN END; l: LOOP END LOOP;";
-    one_test(main, "timeout = 0.05\nerror = true").test("").showed(1, &["the test was stopped here after 50ms", "m.esql:2"]);
+    one_test(main, "timeout = 0.05\nerror = true")
+        .test("")
+        .showed(1, &["the test was stopped here after 50ms", "m.esql:2"]);
 }
 
 #[test]

@@ -34,7 +34,10 @@ fn files_as_windows_saves_them_mean_the_same() {
 #[test]
 fn each_test_has_its_own_shared_variables() {
     let folder = Folder::with_main("");
-    folder.write("count.esql", "DECLARE n SHARED INT 0; CREATE FUNCTION Next() RETURNS INT BEGIN SET n = n + 1; RETURN n; END;");
+    folder.write(
+        "count.esql",
+        "DECLARE n SHARED INT 0; CREATE FUNCTION Next() RETURNS INT BEGIN SET n = n + 1; RETURN n; END;",
+    );
     folder.write("n.test.toml", "routine = 'Next'\n[[test]]\nname = 'a'\nwant = 1\n[[test]]\nname = 'b'\nwant = 1");
     folder.test("-j 1").showed(0, &["2 passed"]);
 }

@@ -9,7 +9,9 @@ use crate::support::COPY;
 fn a_filter_picks_tests_and_a_trace_shows_them() {
     let folder = one_test("SET Environment.n = 1;", "out = ''\n[[test]]\nname = 'Failing'\nerror = true");
     folder.test("-k FAIL").showed(1, &["0 passed, 1 failed, 1 filtered out"]);
-    folder.test("--trace").showed(1, &["ok   m.test.toml:2  t", "2  SET Environment.n = 1;", "set  Environment.n = 1"]);
+    folder
+        .test("--trace")
+        .showed(1, &["ok   m.test.toml:2  t", "2  SET Environment.n = 1\n", "set  Environment.n = 1"]);
 }
 
 #[test]
@@ -31,7 +33,10 @@ fn coverage_counts_lines_and_branches_of_the_sources() {
     ELSEIF InputRoot.JSON.Data.n = 2 THEN
         WHILE Environment.b DO END WHILE;
     END IF;";
-    let folder = one_test(main, "input = '{\"n\":1}'\nout = ''\n[[test]]\nname = 'u'\nout = ''\n[[test]]\nname = 'v'\nexpr = '1'\nwant = 1");
+    let folder = one_test(
+        main,
+        "input = '{\"n\":1}'\nout = ''\n[[test]]\nname = 'u'\nout = ''\n[[test]]\nname = 'v'\nexpr = '1'\nwant = 1",
+    );
     folder.test("--coverage lcov.info -j 2").showed(0, &["lines 3 of 4 (75%), branches 3 of 7 (42%)"]);
     let lcov = "TN: SF:m.esql BRDA:2,0,0,1 BRDA:2,0,1,0 BRDA:2,0,2,1 BRDA:3,1,0,1 BRDA:3,1,1,0 BRDA:5,2,0,- BRDA:5,2,1,- \
                 BRF:7 BRH:3 DA:2,2 DA:3,1 DA:5,0 DA:7,2 LF:4 LH:3 end_of_record ";
@@ -42,7 +47,8 @@ fn coverage_counts_lines_and_branches_of_the_sources() {
 fn watching_runs_again_when_a_golden_file_changes() {
     let folder = one_test(COPY, "input = '<A/>'\nout.file = 'g.xml'");
     let mut child = folder.write("g.xml", "<A/>").test_command("--watch").spawn().unwrap();
-    let mut summaries = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap).filter(|line| line.contains("passed"));
+    let mut summaries =
+        BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap).filter(|line| line.contains("passed"));
     let first = summaries.next();
     folder.write("g.xml", "<Other/>");
     let second = summaries.next();

@@ -550,6 +550,7 @@ impl Op {
 pub enum Watch {
     Statement,
     Branch(u32),
+    Handler,
     Value(crate::Access, Operand),
     Field { access: crate::Access, is_list: bool, path: Box<FieldPath> },
 }

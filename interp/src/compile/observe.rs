@@ -21,6 +21,13 @@ impl Compiler<'_> {
         self.watch(span, Watch::Branch(arm as u32));
     }
 
+    /// A handler's body starts here.
+    pub(super) fn trace_handler(&mut self) {
+        if self.symbols.options.traced {
+            self.watch(self.code.span, Watch::Handler);
+        }
+    }
+
     /// What a call or another opaque expression gave. Fields and variables are traced where they are read.
     pub(super) fn trace_result(&mut self, expr: &Expr, value: Typed) {
         use ExprKind::{AsBitStream, Call, Cast, Quantified, Select, Special};

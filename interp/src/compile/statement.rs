@@ -57,6 +57,7 @@ impl Compiler<'_> {
             let hidden = self.scope.locals.split_off(handler.locals);
             self.here();
             let start = self.pc();
+            self.trace_handler();
             self.enclosing.push(Enclosing::Handler);
             self.block(std::slice::from_ref(handler.body));
             self.enclosing.pop();

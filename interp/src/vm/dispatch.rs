@@ -232,7 +232,9 @@ impl Vm {
                     }
                     Op::FindShared { dst, variable, to } => jump_if!(self.find_shared(*dst, *variable), to),
                     Op::Share { field, variable } => check!(self.share(*field, *variable)),
-                    Op::Observe(watch) => check!(self.observe(run, &registers!(), chunk, pc - 1, watch)),
+                    Op::Observe(watch) => {
+                        check!(self.observe(run, &registers!(), &activation.open, chunk, pc - 1, watch))
+                    }
 
                     Op::Read { dst, path } => check!(self.read(&mut registers!(), *dst, path)),
                     Op::Find { dst, path } => check!(self.find(&registers!(), *dst, path, false)),

@@ -4,6 +4,7 @@ use esql_runtime::Result;
 use esql_runtime::tree::{NodeId, Tree};
 
 use super::registers::Registers;
+use super::unwind::{Open, handled};
 use super::{Run, Vm, paths};
 use crate::bytecode::{Chunk, Step, Watch};
 use crate::{Access, Found, Observation};
@@ -14,6 +15,7 @@ impl Vm {
         &mut self,
         run: &mut Run,
         registers: &Registers,
+        open: &[Open],
         chunk: &Chunk,
         pc: usize,
         watch: &Watch,
@@ -21,6 +23,7 @@ impl Vm {
         let (file, span) = (&chunk.file, chunk.spans[pc]);
         let observation = match *watch {
             Watch::Statement => Observation::Statement { file, span },
+            Watch::Handler => Observation::Handled(handled(open).expect("a handler has just been entered")),
             Watch::Branch(arm) => Observation::Branch { file, span, arm },
             Watch::Value(access, value) => {
                 Observation::Value { file, span, access, value: registers.get(value).clone() }
