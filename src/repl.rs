@@ -31,7 +31,7 @@ pub struct Arguments {
 #[derive(clap::Args)]
 pub struct Setting {
     /// An .esql file, folder, project or .bar file whose routines and modules are wanted; give it once for each
-    #[arg(short, long = "load", value_name = "SOURCE")]
+    #[arg(short = 'l', long = "load", value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// Sets an EXTERNAL variable
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = program::definition)]

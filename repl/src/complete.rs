@@ -48,8 +48,8 @@ impl Shell {
                 None => starting_with(word, esql_stdlib::constants::names()),
             },
             (Some(Argument::Path), None) => {
-                let roots = starting_with(word, self.variable_names()).into_iter().filter(|_| !word.is_empty());
-                self.steps("", word, true).into_iter().flatten().chain(roots).collect()
+                let steps = self.steps("", word, true).filter(|steps| !steps.is_empty());
+                steps.unwrap_or_else(|| starting_with(word, self.variable_names()))
             }
             (_, None) => self.words(word),
         };
@@ -75,8 +75,8 @@ impl Shell {
     }
 
     fn routine_names(&self) -> impl Iterator<Item = String> {
-        let builtins = esql_stdlib::all().flat_map(|builtin| builtin.names).filter(|name| !name.contains(' '));
-        self.session.routines().map(|(name, ..)| name).chain(builtins.copied()).map(str::to_owned)
+        let builtins = esql_stdlib::all().flat_map(|builtin| builtin.names).filter_map(|name| name.split(' ').next());
+        self.session.routines().map(|(name, ..)| name).chain(builtins).map(str::to_owned)
     }
 
     /// The steps under `path` that start with `word`, or whose name does. `None` if `path` is no field.
@@ -102,7 +102,7 @@ impl Shell {
                 steps.push(step);
             }
         }
-        if steps.is_empty() && tree.domain(parent) == DomainId::MESSAGE {
+        if steps.is_empty() && !path.is_empty() && tree.domain(parent) == DomainId::MESSAGE {
             let domains = DomainId::all().filter(|domain| domain.is_header() || domain.parser().is_ok());
             steps = starting_with(word, domains.map(|domain| domain.name().to_owned()));
         }

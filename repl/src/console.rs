@@ -55,6 +55,8 @@ impl Console {
             Problem::Source(errors) => errors.iter().for_each(|error| self.remark(self.reporter.diagnostic(error))),
             Problem::Exception(exception) if interrupt::is_cause_of(exception) => {
                 let place = exception.chain().filter_map(|level| level.source.as_ref()).last();
+                // A routine's name has its schema, which the prompt lacks.
+                let place = place.filter(|place| place.routine.contains('.'));
                 let place = place.map(|place| format!(" in {}", place.routine.trim_start_matches('.')));
                 self.remark(format_args!("\ninterrupted{}\n", place.unwrap_or_default()));
             }

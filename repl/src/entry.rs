@@ -28,7 +28,9 @@ impl Entry {
         let tokens = code_tokens(text);
         let first = tokens.first().map_or("", |(_, token)| token);
         let is_statement = STATEMENT_STARTS.split(' ').any(|word| word.eq_ignore_ascii_case(first));
-        if is_statement && as_items[0].incomplete {
+        let is_lone_opener =
+            tokens.len() == 1 && ["SELECT", "CASE"].iter().any(|word| word.eq_ignore_ascii_case(first));
+        if is_statement && as_items[0].incomplete || is_lone_opener {
             return Self::Wrong { errors: as_items, is_unfinished: true };
         }
         let end = tokens.last().filter(|(_, token)| *token == ";").map(|(start, _)| *start);
@@ -76,7 +78,9 @@ mod tests {
 
     #[test]
     fn only_what_more_text_could_mend_waits_for_it() {
-        for text in ["BEGIN", "WHILE (a)", "SET a = 1", "1 +", "'open", "f(1,", "l:", "IF a THEN SET b = 1;", "/* c"] {
+        for text in
+            ["BEGIN", "select", "WHILE (a)", "SET a = 1", "1 +", "'open", "f(1,", "l:", "IF a THEN SET b = 1;", "/* c"]
+        {
             assert!(needs_more(text), "{text}");
         }
         for text in ["", "a", "a;", "a; -- b", "1 + ;", "SET a = 1;", "LOG(2, 8)", "1 2", ":ls (", "SET = = ;"] {

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use esql_runtime::domain::{DomainId, Options, Output, unwritable};
 use esql_runtime::names::{Atom, Name};
 use esql_runtime::tree::{NodeId, Tree};
-use esql_runtime::{CodePage, Result, field_type, interrupt, options};
+use esql_runtime::{CodePage, Result, Value, field_type, interrupt, options};
 
 /// What may be read from disk to show the start of a field.
 const READ_FOR_A_VIEW: u64 = 4 << 20;
@@ -38,6 +38,10 @@ pub fn write_as(tree: &mut Tree, field: NodeId, domain: DomainId, out: &mut Outp
     {
         return tree.write(field, &Options { bits: options::FOLDER_BIT_STREAM, ..Options::default() }, out);
     }
+    if domain == DomainId::JSON && is_scalar(tree, field)? {
+        let value = tree.value(field)?;
+        return write_json_value(tree, value, out);
+    }
     if tree.domain(field) == DomainId::JSON && is_body(tree, field) {
         field = tree.child_named(field, "Data")?.unwrap_or(field);
     }
@@ -51,6 +55,37 @@ pub fn write_as(tree: &mut Tree, field: NodeId, domain: DomainId, out: &mut Outp
     let written = tree.copy(top, field).and_then(|()| tree.write(body, &Options::default(), out));
     tree.delete(body);
     written
+}
+
+/// A JSON message is an object or an array, so a value is written as an array's one member.
+fn write_json_value(tree: &mut Tree, value: Value, out: &mut Output) -> Result<()> {
+    let body = tree.new_loose(DomainId::JSON.field_name(), field_type::NAME, DomainId::JSON);
+    let array = tree.append(body, Name::plain(Atom::DATA), field_type::JSON_ARRAY);
+    tree.append_value(array, "Item", value);
+    let mut text = Vec::new();
+    let written = stream(&mut text, CodePage::UTF8, |out| tree.write(body, &Options::default(), out));
+    tree.delete(body);
+    written.and_then(|()| out.raw(&text[1..text.len() - 1]))
+}
+
+/// Whether a field is a value, with no more under it than attributes or its own text.
+pub fn is_scalar(tree: &mut Tree, field: NodeId) -> Result<bool> {
+    let (domain, kind) = (tree.domain(field), tree.kind(field));
+    if !tree.own_value(field).is_null() || !tree.may_have_children(field) {
+        return Ok(domain != DomainId::JSON || kind & field_type::VALUE != 0 || !tree.own_value(field).is_null());
+    }
+    if !domain.keeps_text_in_children() {
+        return Ok(false);
+    }
+    let (mut children, mut has_text) = (tree.walk_keeping(field), false);
+    while let Some(child) = children.next(tree)? {
+        let kind = tree.kind(child);
+        has_text |= domain.is_text_content(kind);
+        if !domain.is_text_content(kind) && !domain.is_attribute(kind) {
+            return Ok(false);
+        }
+    }
+    Ok(has_text)
 }
 
 /// Sends all that `write` writes to `drain`.

@@ -110,7 +110,7 @@ impl Printer<'_> {
             Format::Xml => DomainId::XMLNSC,
             Format::Plain | Format::Literal => {
                 let field = formats::content(tree, field)?;
-                if is_scalar(tree, field)? {
+                if formats::is_scalar(tree, field)? {
                     let value = tree.value(field)?;
                     return self.value(tree, &value, out);
                 }
@@ -123,24 +123,4 @@ impl Printer<'_> {
         }
         Ok(())
     }
-}
-
-/// Whether a field is a value, with no more under it than attributes or its own text.
-fn is_scalar(tree: &mut Tree, field: NodeId) -> Result<bool> {
-    let (domain, kind) = (tree.domain(field), tree.kind(field));
-    if !tree.own_value(field).is_null() || !tree.may_have_children(field) {
-        return Ok(domain != DomainId::JSON || kind & field_type::VALUE != 0);
-    }
-    if !domain.keeps_text_in_children() {
-        return Ok(false);
-    }
-    let (mut children, mut has_text) = (tree.walk_keeping(field), false);
-    while let Some(child) = children.next(tree)? {
-        let kind = tree.kind(child);
-        has_text |= domain.is_text_content(kind);
-        if !domain.is_text_content(kind) && !domain.is_attribute(kind) {
-            return Ok(false);
-        }
-    }
-    Ok(has_text)
 }

@@ -53,7 +53,7 @@ impl Shell {
     }
 
     fn enter_script(&mut self, first_number: usize, entry: &mut String) -> Option<Failed> {
-        self.enter(&format!("entry at line {first_number}"), std::mem::take(entry).trim_end()).err()
+        self.enter(&format!("entry (script line {first_number})"), std::mem::take(entry).trim_end()).err()
     }
 }
 

@@ -136,7 +136,10 @@ impl Shell {
         // Routines that are pasted together can call each other.
         for run in items.chunk_by(|first, second| !is_statement(first) && !is_statement(second)) {
             match run {
-                [Item::Statement(statement)] => self.session.execute(file, statement, &mut self.host)?,
+                [Item::Statement(statement)] => {
+                    self.session.execute(file, statement, &mut self.host)?;
+                    self.host.namespaces = self.session.namespaces();
+                }
                 _ => {
                     self.define(file, File { schema: self.schema.clone(), path: path.clone(), items: run.to_vec() })?
                 }
@@ -176,12 +179,13 @@ impl Shell {
     /// As `evaluate`, but a path may also start from `here`, as in a shell.
     pub(crate) fn locate(&mut self, text: &str) -> Done<Evaluated> {
         let first = text.split(|character: char| !character.is_alphanumeric() && character != '_').next().unwrap_or("");
+        let is_absolute = self.session.knows(first) && !text[first.len()..].starts_with(':');
         let relative = format!("{HERE}.{text}");
         match text {
             "" | "." => self.evaluate(HERE),
             "/" => self.evaluate("InputRoot"),
             _ if let Some(rest) = text.strip_prefix("..") => self.above_here(rest),
-            _ if self.session.knows(first) || esql_grammar::parse_expression(&relative).is_err() => self.evaluate(text),
+            _ if is_absolute || esql_grammar::parse_expression(&relative).is_err() => self.evaluate(text),
             _ => self.evaluate(&relative),
         }
     }

@@ -3,7 +3,7 @@
 use esql_interp::Evaluated;
 use esql_runtime::tree::{Filter, NodeId, Position};
 use esql_runtime::view::{Layout, Limits, Prefixes, View};
-use esql_runtime::{CodePage, Value, interrupt};
+use esql_runtime::{CodePage, Value, field_type, interrupt};
 
 use crate::problem::{Done, Problem, usage};
 use crate::{Shell, formats};
@@ -52,7 +52,7 @@ impl Shell {
         let tree = &mut self.session.vm.tree;
         let children = tree.glimpse(field, 2).children;
         let is_text = matches!(children[..], [only] if tree.domain(only).is_text_content(tree.kind(only)));
-        let is_container = tree.own_value(field).is_null() && tree.kind(field) == esql_runtime::field_type::JSON_ARRAY;
+        let is_container = tree.own_value(field).is_null() && tree.kind(field) & field_type::VALUE == 0;
         if (!tree.may_have_children(field) && !is_container) || is_text {
             let value = tree.value(field)?;
             self.show_value(label, &value);
@@ -63,21 +63,39 @@ impl Shell {
         self.show_tree(field, Layout::Compact, title, limits)
     }
 
+    /// Streams, as the list may be of any length.
+    fn show_whole_list(&mut self, parent: NodeId, filter: &Filter) -> Done {
+        let (mut members, mut shown) = (self.session.vm.tree.walk(parent), 0);
+        while !self.host.console.is_closed
+            && let Some(member) = members.next(&mut self.session.vm.tree)?
+        {
+            interrupt::check()?;
+            if filter.accepts(self.session.vm.tree.name(member), self.session.vm.tree.kind(member)) {
+                shown += 1;
+                self.show_member(&format!("[{shown}] "), member, None, None)?;
+            }
+        }
+        if shown == 0 {
+            self.host.console.line("LIST{}");
+        }
+        Ok(())
+    }
+
     fn show_list(&mut self, parent: NodeId, filter: &Filter) -> Done {
-        let limits = self.limits();
-        let most = limits.map_or(u64::MAX, |limits| limits.children as u64);
+        let Some(limits) = self.limits() else { return self.show_whole_list(parent, filter) };
+        let last_line = self.host.console.lines_put + limits.fields;
         let (mut member, mut shown) = (self.session.vm.tree.child(parent, filter)?, 0);
-        let mut lines_left = self.lines.unwrap_or(usize::MAX);
-        while let Some(field) = member.filter(|_| shown < most && lines_left > 0) {
+        while let Some(field) = member.filter(|_| self.host.console.lines_put < last_line) {
             interrupt::check()?;
             shown += 1;
-            let before = self.host.console.lines_put;
-            let limits = limits.map(|limits| Limits { fields: limits.fields / 3, ..limits });
-            self.show_member(&format!("[{shown}] "), field, None, limits)?;
-            lines_left = lines_left.saturating_sub(self.host.console.lines_put - before);
-            let (tree, reach) = (&mut self.session.vm.tree, limits.map_or(u64::MAX, |_| READ_FOR_A_MEMBER));
-            member =
-                interrupt::reading_at_most(reach, || tree.neighbour(field, Position::NextSibling, filter))?.flatten();
+            self.show_member(
+                &format!("[{shown}] "),
+                field,
+                None,
+                Some(Limits { fields: limits.fields / 3, ..limits }),
+            )?;
+            let next = || self.session.vm.tree.neighbour(field, Position::NextSibling, filter);
+            member = interrupt::reading_at_most(READ_FOR_A_MEMBER, next)?.flatten();
         }
         let tree = &self.session.vm.tree;
         let (known, console) = (tree.known_matches(parent, filter), &mut self.host.console);
@@ -128,7 +146,12 @@ impl Shell {
 
     /// The one field that a command's argument names. A list that was built stands for itself.
     pub(crate) fn field(&mut self, path: &str) -> Done<NodeId> {
-        match self.locate(path)? {
+        let evaluated = self.locate(path)?;
+        self.field_of(&evaluated, path)
+    }
+
+    pub(crate) fn field_of(&mut self, evaluated: &Evaluated, path: &str) -> Done<NodeId> {
+        match *evaluated {
             Evaluated::Field(field) | Evaluated::Row(field) => Ok(field),
             Evaluated::List { parent, filter: Filter::ANY } => Ok(parent),
             Evaluated::List { .. } => usage("this is a list; name one member, as with [1], or their parent"),

@@ -37,7 +37,14 @@ impl Clock for SystemClock {
     }
 
     fn sleep(&self, duration: Duration) -> bool {
-        std::thread::sleep(duration);
+        // In short naps, so that Ctrl-C at a prompt ends it.
+        let started = std::time::Instant::now();
+        while let Some(left) = duration.checked_sub(started.elapsed()) {
+            if esql_runtime::interrupt::check().is_err() {
+                return false;
+            }
+            std::thread::sleep(left.min(Duration::from_millis(100)));
+        }
         true
     }
 }

@@ -246,6 +246,10 @@ impl Variable {
         Self { name: name.to_owned(), binding: Binding::Reference(FieldReg::local(0)) }
     }
 
+    pub fn is_reference(&self) -> bool {
+        matches!(self.binding, Binding::Reference(_))
+    }
+
     pub fn location(&self) -> Location<'_> {
         match &self.binding {
             Binding::Scalar { slot: Slot::Constant(value), .. } => Location::Constant(value),

@@ -137,6 +137,7 @@ impl Compiler<'_> {
             .map(|(declared, binding)| (binding.clone(), Origin::Local(declared.span)))
             .or_else(|| self.symbols.module_variable(self.home, name).filter(other).map(global))
             .or_else(|| Some((correlation_name(self.module_kind()?, name)?, Origin::Predefined)))
+            .or_else(|| Some((correlation_name(self.symbols.typed_kind(self.home)?, name)?, Origin::Predefined)))
             .or_else(|| self.symbols.schema_variable(self.home, name).filter(other).map(global))
     }
 

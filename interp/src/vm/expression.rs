@@ -126,3 +126,46 @@ impl Vm {
         Ok(self.bring(cursor, false)?.and_then(|cursor| self.tree.resolve(cursor.field)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Destination, LogEntry};
+
+    struct Alone;
+
+    impl Host for Alone {
+        fn propagate(&mut self, _: &mut Vm, _: Destination, _: Assembly) -> Result<()> {
+            unreachable!("an expression sends nothing")
+        }
+
+        fn log(&mut self, _: LogEntry) {}
+
+        fn external(&mut self, _: &str) -> Option<Value> {
+            None
+        }
+
+        fn property(&mut self, _: &str) -> Value {
+            Value::Null
+        }
+    }
+
+    #[test]
+    fn threads_share_an_expression_that_has_a_filters_names() {
+        let [sum, path] =
+            ["LocalEnvironment.n + 1", "LocalEnvironment.n"].map(|text| Expression::compile("pattern", text).unwrap());
+        let evaluate = |n: i64| {
+            let vm = &mut Vm::default();
+            let message = Assembly::new(&mut vm.tree);
+            assert!(matches!(path.evaluate(vm, message, &mut Alone), Ok(Evaluated::Missing { .. })));
+            let field = vm.tree.append_value(message.local_environment, "n", n);
+            assert!(matches!(path.evaluate(vm, message, &mut Alone), Ok(Evaluated::Field(found)) if found == field));
+            sum.evaluate(vm, message, &mut Alone).unwrap().value(&mut vm.tree).unwrap()
+        };
+        let sums = std::thread::scope(|scope| {
+            [1, 5].map(|n| scope.spawn(move || evaluate(n))).map(|thread| thread.join().unwrap())
+        });
+        assert_eq!(sums, [2.into(), 6.into()]);
+        assert_eq!(Expression::compile("pattern", "InputRoot.a").err().unwrap()[0].code, "undeclared-name");
+    }
+}

@@ -110,7 +110,9 @@ impl Session {
         let globals = self.vm.bases[1];
         self.vm.cursors[globals..][..wreck.trees.len()].copy_from_slice(&wreck.trees);
         self.carry(wreck.globals);
-        wreck.locals.into_iter().map(|(local, held)| (self.bind(&local, held), local.name).1).collect()
+        let names = wreck.locals.iter().map(|(local, _)| local.name.clone()).collect();
+        wreck.locals.into_iter().for_each(|(local, held)| self.bind(&local, held));
+        names
     }
 
     /// What a DECLARE declares stays, and hides any variable of its name.
@@ -189,7 +191,12 @@ impl Session {
 
     /// Makes `name` a REFERENCE to `field`.
     pub fn set_reference(&mut self, name: &str, field: NodeId) {
-        self.bind(&Variable::reference(name), Held::Field(Cursor::at(&self.vm.tree, field, false)));
+        let held = Held::Field(Cursor::at(&self.vm.tree, field, false));
+        match self.workspace.variable(name).filter(|(known, key)| known.is_reference() && *key == self.prompt_key(name))
+        {
+            Some((known, _)) => self.vm.restore(&mut self.activation, &known, held),
+            None => self.bind(&Variable::reference(name), held),
+        }
     }
 
     /// Whether `name` is a variable or a correlation name.
@@ -223,7 +230,7 @@ impl Session {
         predefined.map(|register| format!("{register:?}")).or_else(|| {
             let mut holders = self.workspace.visible_variables();
             holders.retain(|(variable, _)| matches!(variable.location(), Location::Cell(field) | Location::Field(field) if holds(field)));
-            holders.into_iter().map(|(variable, _)| variable).min_by_key(|variable| variable.type_name() == "REFERENCE").map(|variable| variable.name)
+            holders.into_iter().map(|(variable, _)| variable).min_by_key(Variable::is_reference).map(|variable| variable.name)
         })
     }
 
@@ -304,9 +311,13 @@ impl Session {
         let global = self.workspace.declare(like);
         self.make_room();
         self.vm.restore(&mut self.activation, &global, held);
-        self.ready.insert((Arc::as_ptr(&self.prompt_file).addr(), Span::default(), global.name));
+        self.ready.insert(self.prompt_key(&global.name));
         // Compiling again also frees the place of the variable that is now hidden.
         self.is_stale |= is_hiding || self.sources.iter().any(|(_, typed)| *typed);
+    }
+
+    fn prompt_key(&self, name: &str) -> VariableKey {
+        (Arc::as_ptr(&self.prompt_file).addr(), Span::default(), name.to_owned())
     }
 
     /// Gives the globals that have been added their registers, in place of the last line's frame.

@@ -19,7 +19,7 @@ impl Shell {
             "" => format!("{INTRODUCTION}\n{}\n\n:help functions lists the functions.", command_lines(|_| true)),
             "functions" => function_list(),
             _ if let Some(heading) = self.routine_heading(topic) => heading,
-            _ if let Some(builtin) = esql_stdlib::lookup(topic) => as_plain_text(&builtin.help()),
+            _ if let Some(entries) = builtin_help(topic) => as_plain_text(&entries),
             _ if let Some(value) = esql_stdlib::constant(topic) => {
                 format!("{topic} is the constant {}", value.literal())
             }
@@ -44,6 +44,15 @@ impl Shell {
             .map_or(text.len(), |(span, _)| span.start as usize);
         Some(format!("{}\n  at {}:{}", text[..end].trim_end(), file.name, file.line_and_column(name.start as usize).0))
     }
+}
+
+/// `SUBSTRING` stands for `SUBSTRING FROM` and its other forms too.
+fn builtin_help(wanted: &str) -> Option<String> {
+    let is_wanted = |name: &&str| {
+        [name, name.split(' ').next().unwrap_or(name)].iter().any(|form| form.eq_ignore_ascii_case(wanted))
+    };
+    let forms = esql_stdlib::all().filter(|builtin| builtin.names.iter().any(is_wanted));
+    forms.map(|builtin| builtin.help()).reduce(|first, second| format!("{first}\n{second}"))
 }
 
 fn command_lines(is_listed: impl Fn(&str) -> bool) -> String {

@@ -44,7 +44,8 @@ impl Shell {
     pub(super) fn hex_command(&mut self, path: &str) -> Done {
         let most = 16 * self.lines.unwrap_or(1 << 20);
         let evaluated = self.locate(path)?;
-        let field = if matches!(evaluated, Evaluated::Value(_)) { None } else { Some(self.field(path)?) };
+        let field =
+            if matches!(evaluated, Evaluated::Value(_)) { None } else { Some(self.field_of(&evaluated, path)?) };
         let tree = &mut self.session.vm.tree;
         let field = field.map(|field| formats::content(tree, field)).transpose()?;
         let (bytes, is_whole) = match (field, evaluated.value(tree)) {

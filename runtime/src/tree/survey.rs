@@ -9,7 +9,7 @@ impl Tree {
     pub fn remainder(&self, parent: NodeId, after: Option<NodeId>) -> Remainder {
         let first = after.map_or(self.nodes[parent].first, |after| self.nodes[after].next);
         let (known, unparsed) = self.tally(self.nodes.from(first), &Filter::ANY);
-        Remainder { known, unparsed }
+        Remainder { known, unparsed, follows_some: after.is_some() }
     }
 
     /// How many of the children that have been parsed match.

@@ -20,6 +20,7 @@ pub struct Remainder {
     pub known: u64,
     /// Some of the list has not been parsed, so there may be more.
     pub unparsed: bool,
+    pub follows_some: bool,
 }
 
 impl Tree {
@@ -42,7 +43,11 @@ impl Tree {
 
 impl fmt::Display for Remainder {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let fields = if self.known == 1 { "field" } else { "fields" };
+        let fields = match (self.follows_some, self.known) {
+            (true, _) => "more",
+            (false, 1) => "field",
+            (false, _) => "fields",
+        };
         match (self.known, self.unparsed) {
             (0, true) => write!(f, "… not yet parsed"),
             (known, true) => write!(f, "… {known} {fields}, and the rest not yet parsed"),

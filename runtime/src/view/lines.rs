@@ -65,6 +65,9 @@ impl Lines<'_> {
     pub fn top(&self, tree: &Tree, top: NodeId, out: &mut Vec<u8>) -> bool {
         if self.view.layout == Layout::Compact {
             self.compact(tree, top, Atom::EMPTY, self.view.title, out);
+            if !tree.may_have_children(top) && !has_value(tree, top) {
+                self.paint(NOTE, out, |out| out.extend_from_slice(b"  (empty)"));
+            }
             out.push(b'\n');
             return tree.may_have_children(top);
         }
@@ -121,7 +124,7 @@ impl Lines<'_> {
     }
 
     pub fn remainder(&self, remainder: Remainder, depth: usize, out: &mut Vec<u8>) {
-        if remainder != Remainder::default() {
+        if remainder.known > 0 || remainder.unparsed {
             pad(out, 2 * depth);
             self.paint(NOTE, out, |out| put(out, remainder));
             out.push(b'\n');
