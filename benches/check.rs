@@ -32,7 +32,7 @@ fn measure(title: &str, modules: usize, file_of: fn(usize) -> String, has_librar
     let mut times: Vec<_> = (0..RUNS).map(|_| check(workspace.path(), if has_library { 0 } else { 2 })).collect();
     times.sort();
     let lines: usize = files.values().map(|text| text.lines().count()).sum();
-    println!("{title:<44} {lines:>8} {:>10.0?} {:>10.0?}", times[0], times[RUNS / 2]);
+    println!("{title:<44} {lines:>8} {:>7} ms {:>7} ms", times[0].as_millis(), times[RUNS / 2].as_millis());
 }
 
 fn write(workspace: &Path, path: &str, text: &str) {

@@ -56,6 +56,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     let unreadable =
         failures.iter().flat_map(|(path, error)| sources::unreadable(path.display().to_string(), error).errors);
     let mut diagnostics = findings::of_workspace(&workspace, arguments.syntax_only);
+    // Freeing the syntax trees one by one is wasted on a process that is about to end.
+    std::mem::forget(workspace);
     diagnostics.splice(..0, unreadable);
     diagnostics.retain(|found| found.is_error() || !arguments.allow.iter().any(|code| code == found.code));
 

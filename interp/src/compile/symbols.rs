@@ -4,13 +4,14 @@
 
 mod prompt;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use esql_grammar::Span;
 use esql_grammar::ast::{self, DataType, DeclaredType, Direction, Item, ModuleKind, StatementKind, Storage};
 use esql_runtime::Value;
 use esql_runtime::exception::SourceFile;
+use foldhash::{HashMap, HashMapExt};
 
 use super::literal::scalar_type;
 use super::scope::{Binding, Role, Slot};
@@ -18,11 +19,15 @@ use super::{CompileOptions, Source};
 use crate::Diagnostic;
 use crate::bytecode::{ChunkId, FieldReg, Operand};
 
+/// The place of the schema with no name.
+const DEFAULT_SCHEMA: usize = 0;
+
 #[derive(Default)]
 pub(crate) struct Symbols {
     pub options: CompileOptions,
     files: Vec<FileSymbols>,
-    schemas: HashMap<String, Schema>,
+    schemas: Vec<Schema>,
+    schema_places: HashMap<String, usize>,
     pub(super) modules: Vec<ModuleSymbols>,
     entries: Vec<Entry>,
     pub global_values: usize,
@@ -40,7 +45,9 @@ pub(super) struct Home {
 struct FileSymbols {
     file: Arc<SourceFile>,
     schema: String,
-    path: Vec<String>,
+    /// The places of its own schema and of those on its PATH.
+    own_schema: usize,
+    path: Vec<usize>,
     /// Files of one schema often each declare the same constant; each then sees its own.
     variables: HashMap<String, ChunkId>,
     /// For text typed at a prompt, the kind of module whose correlation names it sees outside any module.
@@ -52,7 +59,7 @@ struct Schema {
     members: Members,
     modules: HashMap<String, usize>,
     /// The PATH of any file serves its whole schema.
-    path: Vec<String>,
+    path: Vec<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -127,6 +134,7 @@ impl Symbols {
     ) -> (Self, Vec<Definition<'s>>, Vec<(Option<ChunkId>, Diagnostic)>) {
         let symbols = Self { options, global_fields: FieldReg::CORRELATION_NAMES, ..Self::default() };
         let mut collector = Collector { symbols, definitions: Vec::new(), errors: Vec::new() };
+        collector.schema_place(String::new());
         for source in sources {
             collector.file(source);
         }
@@ -202,9 +210,9 @@ impl Symbols {
     /// The schemas that an unqualified name is looked for in. The default schema is always among them.
     fn search_path(&self, home: Home) -> impl Iterator<Item = &Schema> {
         let file = &self.files[home.file];
-        let shared_path = self.schemas.get(&file.schema).into_iter().flat_map(|schema| &schema.path);
-        let names = std::iter::once(&file.schema).chain(&file.path).chain(shared_path).map(String::as_str).chain([""]);
-        names.filter_map(|name| self.schemas.get(name))
+        let shared_path = &self.schemas[file.own_schema].path;
+        let places = std::iter::once(&file.own_schema).chain(&file.path).chain(shared_path).chain(&[DEFAULT_SCHEMA]);
+        places.map(|&place| &self.schemas[place])
     }
 
     pub(super) fn module_variable(&self, home: Home, name: &str) -> Option<ChunkId> {
@@ -217,16 +225,16 @@ impl Symbols {
     }
 
     pub(super) fn qualified_variable(&self, schema: &str, name: &str) -> Option<ChunkId> {
-        self.schemas.get(schema)?.members.variables.get(name).copied()
+        self.schemas[*self.schema_places.get(schema)?].members.variables.get(name).copied()
     }
 
     /// What an unqualified call means: nothing, one routine, or the two that make it ambiguous.
     pub(super) fn routine(&self, home: Home, name: &str) -> Result<Option<ChunkId>, [ChunkId; 2]> {
         let name = name.to_uppercase();
         let file = &self.files[home.file];
-        let in_schema = |schema: &String| self.schemas.get(schema)?.members.routines.get(&name).copied();
+        let in_schema = |&schema: &usize| self.schemas[schema].members.routines.get(&name).copied();
         let in_module = home.module.and_then(|module| self.modules[module].members.routines.get(&name).copied());
-        if let Some(found) = in_module.or_else(|| in_schema(&file.schema)) {
+        if let Some(found) = in_module.or_else(|| in_schema(&file.own_schema)) {
             return Ok(Some(found));
         }
         let mut on_path = file.path.iter().filter_map(in_schema);
@@ -237,7 +245,7 @@ impl Symbols {
     }
 
     pub(super) fn qualified_routine(&self, schema: &str, name: &str) -> Option<ChunkId> {
-        self.schemas.get(schema)?.members.routines.get(&name.to_uppercase()).copied()
+        self.schemas[*self.schema_places.get(schema)?].members.routines.get(&name.to_uppercase()).copied()
     }
 
     /// The schema-level definitions anywhere that have this name, for advice on a name that was not found.
@@ -261,16 +269,18 @@ pub(super) fn dotted<'a>(parts: impl IntoIterator<Item = &'a ast::Ident>) -> Str
 impl<'s> Collector<'s> {
     fn file(&mut self, source: &'s Source) {
         let schema = source.syntax.schema.as_ref().map(|name| dotted(&name.parts)).unwrap_or_default();
-        let path: Vec<_> = source.syntax.path.iter().map(|name| dotted(&name.parts)).collect();
-        let shared_path = &mut self.symbols.schemas.entry(schema.clone()).or_default().path;
-        for name in &path {
-            if !shared_path.contains(name) {
-                shared_path.push(name.clone());
+        let path: Vec<_> = source.syntax.path.iter().map(|name| self.schema_place(dotted(&name.parts))).collect();
+        let own_schema = self.schema_place(schema.clone());
+        let shared_path = &mut self.symbols.schemas[own_schema].path;
+        for place in &path {
+            if !shared_path.contains(place) {
+                shared_path.push(*place);
             }
         }
         self.symbols.files.push(FileSymbols {
             file: source.file.clone(),
             schema,
+            own_schema,
             path,
             variables: HashMap::new(),
             typed: None,
@@ -400,7 +410,15 @@ impl<'s> Collector<'s> {
     }
 
     fn schema(&mut self, home: Home) -> &mut Schema {
-        self.symbols.schemas.entry(self.symbols.files[home.file].schema.clone()).or_default()
+        &mut self.symbols.schemas[self.symbols.files[home.file].own_schema]
+    }
+
+    fn schema_place(&mut self, name: String) -> usize {
+        let Symbols { schemas, schema_places, .. } = &mut self.symbols;
+        *schema_places.entry(name).or_insert_with(|| {
+            schemas.push(Schema::default());
+            schemas.len() - 1
+        })
     }
 
     fn members(&mut self, home: Home) -> &mut Members {

@@ -21,11 +21,13 @@ pub struct SavedTrees<'w> {
     restored_by_child: HashSet<&'w [&'w str]>,
     /// What is named other than as a target, in order.
     read: Vec<Route<'w>>,
+    /// Only one file is in sight, so what it never reads is saved for some other.
+    is_lone_file: bool,
 }
 
 impl<'w> SavedTrees<'w> {
-    pub fn of(units: &'w [Unit]) -> Self {
-        let mut trees = Self::default();
+    pub fn of(units: &'w [Unit], is_lone_file: bool) -> Self {
+        let mut trees = Self { is_lone_file, ..Self::default() };
         for body in units.iter().flat_map(|unit| &unit.bodies).filter(|body| body.is_reached) {
             body.writes.iter().for_each(|write| trees.add(write));
             let is_target = |path: &Path| {
@@ -69,7 +71,7 @@ impl<'w> SavedTrees<'w> {
             // Single values come out of the copy unharmed, and picking those is what most copies are for.
             let is_restored = (1..=saved.len()).any(|length| self.restored.contains(&saved[..length]))
                 || source.len() == 2 && self.restored_by_child.contains(saved);
-            let is_for_others = (source.len() == 2 || domain == "JSON") && !self.is_read(saved);
+            let is_for_others = self.is_lone_file && (source.len() == 2 || domain == "JSON") && !self.is_read(saved);
             if (is_restored || is_for_others) && !self.with_parser.iter().any(|parser| may_be_under(saved, parser)) {
                 let (name, parent) = (route[route.len() - 1], route[..route.len() - 1].join("."));
                 let message = format!("{} has no parser, so in this copy {loss}", warnings.text(target.span));

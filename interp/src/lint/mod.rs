@@ -25,7 +25,7 @@ use crate::{Diagnostic, Source};
 pub fn lint(sources: &[&Source]) -> Vec<Diagnostic> {
     let units: Vec<_> = sources.iter().flat_map(|source| Unit::all_of(source)).collect();
     let constants = Constants::of(sources, &units);
-    let saved_trees = environment::SavedTrees::of(&units);
+    let saved_trees = environment::SavedTrees::of(&units, sources.len() == 1);
     let mut found = Vec::new();
     for unit in &units {
         let warnings = &mut Warnings { file: unit.file, found: &mut found };

@@ -152,9 +152,7 @@ impl<'a> Code<'a> {
 
     /// The calls that can have an effect: those that are not of built-in functions.
     pub fn routine_calls(&self) -> impl Iterator<Item = &'a Call> {
-        self.calls().filter(|call| {
-            !call.schema.is_empty() || esql_stdlib::lookup(&call.name.text.to_ascii_uppercase()).is_none()
-        })
+        self.calls().filter(|call| !call.schema.is_empty() || esql_stdlib::lookup(&call.name.text).is_none())
     }
 
     pub fn declares(&self) -> impl Iterator<Item = &'a Declare> {

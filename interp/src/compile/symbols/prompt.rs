@@ -2,11 +2,10 @@
 //!
 //! A prompt is one more file, whose variables are global ones that only typed text can see.
 
-use super::{Entry, FileSymbols, Home, Meaning, Symbols};
+use super::{DEFAULT_SCHEMA, Entry, FileSymbols, Home, Meaning, Symbols};
 use crate::bytecode::{ChunkId, Operand};
 use crate::compile::scope::{Binding, Slot};
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use esql_grammar::Span;
@@ -23,14 +22,22 @@ impl Symbols {
         module: Option<usize>,
         typed: impl Iterator<Item = usize>,
     ) -> ChunkId {
-        let (schema, path) = module.map_or_else(Default::default, |module| {
+        let (schema, own_schema, path) = module.map_or((String::new(), DEFAULT_SCHEMA, Vec::new()), |module| {
             let file = &self.files[self.modules[module].file];
-            (file.schema.clone(), file.path.clone())
+            (file.schema.clone(), file.own_schema, file.path.clone())
         });
-        self.files.push(FileSymbols { file: file.clone(), schema, path, variables: HashMap::new(), typed: None });
+        self.files.push(FileSymbols {
+            file: file.clone(),
+            schema,
+            own_schema,
+            path,
+            variables: Default::default(),
+            typed: None,
+        });
         let home = Home { file: self.files.len() - 1, module };
-        let mut schemas: Vec<_> = self.schemas.keys().cloned().collect();
+        let mut schemas: Vec<_> = self.schema_places.iter().collect();
         schemas.sort();
+        let schemas: Vec<_> = schemas.into_iter().map(|(_, &place)| place).collect();
         for file in typed.chain([home.file]) {
             let file = &mut self.files[file];
             file.typed = Some(kind);
