@@ -73,7 +73,7 @@ impl Field {
         let mut seen = HashSet::new();
         for field in upper {
             let mut same = lower.iter_mut().filter(|other| other.name == field.name);
-            match (seen.insert(field.name.clone()), same.next(), same.next()) {
+            match (seen.insert(field.name.to_string()), same.next(), same.next()) {
                 (true, Some(only), None) if !field.children.is_empty() => {
                     Self::overlay(&mut only.children, field.children)
                 }
