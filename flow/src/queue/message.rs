@@ -2,6 +2,10 @@
 //!
 //! The embedded store keeps [`Header`] in its serialised form, so a change to these types needs a new format version.
 
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use esql_runtime::message::NATIVE_ENCODING;
 use esql_runtime::source::Source;
 use serde::{Deserialize, Serialize};
@@ -10,6 +14,7 @@ use super::Destination;
 
 /// The length of MQ's message, correlation and group ids.
 pub const ID_LEN: usize = 24;
+const STATE: &str = "esql.state";
 
 #[derive(Clone)]
 pub struct Message {
@@ -130,6 +135,26 @@ impl Header {
         self.properties.iter().find(|(known, _)| known == name).map(|(_, value)| value)
     }
 
+    /// A field of [`Header::descriptor`].
+    pub fn described(&self, name: &str) -> Option<&Property> {
+        self.descriptor.iter().find(|(known, _)| known == name).map(|(_, value)| value)
+    }
+
+    pub fn described_text(&self, name: &str) -> Option<&str> {
+        if let Property::Text(text) = self.described(name)? { Some(text) } else { None }
+    }
+
+    /// What a node keeps with a message that it has stored for itself.
+    pub fn state<T: serde::de::DeserializeOwned>(&self) -> super::Result<T> {
+        Ok(postcard::from_bytes(if let Some(Property::Bytes(bytes)) = self.described(STATE) { bytes } else { &[] })?)
+    }
+
+    pub fn set_state(&mut self, state: &impl Serialize) {
+        let bytes = postcard::to_stdvec(state).expect("plain data always has an encoding");
+        self.descriptor.retain(|(name, _)| name != STATE);
+        self.descriptor.push((STATE.into(), Property::Bytes(bytes)));
+    }
+
     /// Text in a folder of the MQRFH2, such as `mcd.Msd`.
     pub fn folder_text(&self, folder: &str, name: &str) -> Option<&str> {
         let from_folder = self.folders.iter().skip_while(|field| field.depth > 0 || field.name != folder);
@@ -162,6 +187,18 @@ pub fn significant(id: &[u8]) -> &[u8] {
 pub fn hex_id(id: &[u8]) -> String {
     let digits: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
     format!("{digits:0<width$}", width = 2 * ID_LEN)
+}
+
+/// A new message id. Those of one process rise, which keeps an index of them compact.
+pub fn unique_id() -> Vec<u8> {
+    static PROCESS: LazyLock<u128> = LazyLock::new(unique_number);
+    static COUNT: AtomicU64 = AtomicU64::new(1);
+    [&b"ESQL"[..], &PROCESS.to_be_bytes()[4..], &COUNT.fetch_add(1, Ordering::Relaxed).to_be_bytes()].concat()
+}
+
+/// 96 bits: the time, and a random number.
+pub(super) fn unique_number() -> u128 {
+    u128::from(now_millis().unsigned_abs()) << 48 | u128::from(RandomState::new().hash_one(0) >> 16)
 }
 
 pub fn now_millis() -> i64 {

@@ -1,17 +1,20 @@
 //! Queues and topics behind one pair of traits, [`Provider`] and [`Session`]. The embedded store is the default
 //! provider, and [`Queues`] picks the one that a node's connection properties stand for.
 
+mod connection;
 pub mod embedded;
 mod message;
 mod registry;
 mod selector;
+pub mod stored;
 
 use std::time::Duration;
 use std::{fmt, io};
 
 use esql_runtime::Exception;
 
-pub use message::{BodyKind, FolderField, Header, ID_LEN, Message, Property, hex_id, now_millis, significant};
+pub use connection::{Channel, Connection, outage_only};
+pub use message::{BodyKind, FolderField, Header, ID_LEN, Message, Property, hex_id, now_millis, significant, unique_id};
 pub use registry::{Backout, ConnectionProperties, QueueManagerSettings, QueueSettings, Queues};
 pub use selector::Selector;
 
@@ -29,7 +32,7 @@ pub trait Session: Send {
     /// Gives the message's id, which is made up if it has none.
     fn put(&mut self, to: &Destination, message: Message) -> Result<Vec<u8>>;
 
-    /// A commit that fails has rolled back.
+    /// A commit that fails has rolled back. Where the provider is at fault, that need not count as a backout.
     fn commit(&mut self) -> Result<()>;
 
     /// Discards the puts. The messages that were got return to their queues, each with one more backout.

@@ -1,19 +1,16 @@
 //! Which processes are alive. Each holds a lock on a file of its own, which the system releases however it ends.
 
 use std::fs::{self, File, TryLockError};
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use crate::queue::now_millis;
+use crate::queue::message::unique_number;
 
 pub(super) struct Owner {
     /// Hexadecimal digits.
     pub name: Arc<str>,
-    /// The start time and a random number.
-    id: [u8; 12],
     counter: AtomicI64,
     folder: PathBuf,
     _lock: File,
@@ -23,14 +20,12 @@ impl Owner {
     pub fn register(folder: PathBuf) -> io::Result<Self> {
         fs::create_dir_all(&folder)?;
         loop {
-            let id = u128::from(now_millis() as u64) << 48 | u128::from(RandomState::new().hash_one(0) >> 16);
-            let name = format!("{id:024x}");
+            let name = format!("{:024x}", unique_number());
             let lock = File::create_new(folder.join(&name))?;
             lock.lock()?;
             // Before it was locked, another process may have taken the file for a dead one's.
             if folder.join(&name).try_exists()? {
-                let id = std::array::from_fn(|at| id.to_be_bytes()[4 + at]);
-                return Ok(Self { name: name.into(), id, counter: AtomicI64::new(1), folder, _lock: lock });
+                return Ok(Self { name: name.into(), counter: AtomicI64::new(1), folder, _lock: lock });
             }
         }
     }
@@ -38,11 +33,6 @@ impl Owner {
     /// A number that this process gives out once.
     pub fn next_number(&self) -> i64 {
         self.counter.fetch_add(1, Ordering::Relaxed)
-    }
-
-    /// Ids rise, which keeps their index compact.
-    pub fn new_message_id(&self) -> Vec<u8> {
-        [&b"ESQL"[..], &self.id, &self.next_number().to_be_bytes()].concat()
     }
 
     pub fn is_alive(&self, name: &str) -> io::Result<bool> {

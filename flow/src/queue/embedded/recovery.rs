@@ -20,7 +20,16 @@ const DELETED_AT_ONCE: i64 = 1000;
 pub(super) struct Chores {
     last_done: Option<Instant>,
     /// The sessions of this process whose rollback failed, as it may on a full disk.
-    pub unreleased: Vec<Holder>,
+    pub unreleased: Vec<(Holder, Cause)>,
+}
+
+/// Why leases are given up.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Cause {
+    Rollback,
+    Death,
+    /// The store failed, which is not held against the messages.
+    Outage,
 }
 
 impl Store {
@@ -33,7 +42,7 @@ impl Store {
         chores.last_done = Some(Instant::now());
         let unreleased = std::mem::take(&mut chores.unreleased);
         drop(chores);
-        let released = unreleased.iter().map(|holder| self.roll_back(holder)).fold(Ok(()), Result::and);
+        let released = unreleased.iter().map(|(holder, cause)| self.roll_back(holder, *cause)).fold(Ok(()), Result::and);
         match released.and(self.recover_the_dead()).and_then(|()| self.delete_expired()) {
             Err(error) if error.reason == Error::NO_SPACE => Ok(()),
             outcome => outcome,
@@ -41,16 +50,16 @@ impl Store {
     }
 
     /// If this fails, the chores try again.
-    pub(super) fn roll_back(&self, holder: &Holder) -> Result<()> {
-        self.release(holder, false).inspect_err(|_| lock(&self.chores).unreleased.push(holder.clone()))
+    pub(super) fn roll_back(&self, holder: &Holder, cause: Cause) -> Result<()> {
+        self.release(holder, cause).inspect_err(|_| lock(&self.chores).unreleased.push((holder.clone(), cause)))
     }
 
-    fn release(&self, holder: &Holder, is_interrupted: bool) -> Result<()> {
+    fn release(&self, holder: &Holder, cause: Cause) -> Result<()> {
         let holder = holder.clone();
         let stages = self.database.write(Durability::Written, move |connection| {
             let count = "INSERT INTO backouts SELECT message, 1, ?3 FROM leases WHERE owner = ?1 AND session = ?2
                          ON CONFLICT DO UPDATE SET count = count + 1, interruptions = interruptions + ?3";
-            execute(connection, count, (&*holder.owner, holder.session, is_interrupted))?;
+            if cause != Cause::Outage { execute(connection, count, (&*holder.owner, holder.session, cause == Cause::Death))?; }
             execute(connection, "DELETE FROM leases WHERE owner = ?1 AND session = ?2", holder.key())?;
             rows::<(i64, i64)>(
                 connection,
@@ -111,7 +120,7 @@ impl Store {
         for (owner, session, queue) in holders()?.into_iter().filter(|holder| dead.contains(&holder.0)) {
             match queue {
                 Some(queue) => self.remove_queue(queue)?,
-                None => self.release(&Holder { owner: owner.into(), session }, true)?,
+                None => self.release(&Holder { owner: owner.into(), session }, Cause::Death)?,
             }
         }
         self.remove_unused(&self.bodies.of_the_dead(&self.owner)?)?;

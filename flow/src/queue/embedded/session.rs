@@ -9,8 +9,9 @@ use esql_runtime::Bytes;
 use super::Store;
 use super::database::{Durability, execute, exists};
 use super::insert::{self, HIGHEST_PRIORITY, Put, TEMPORARY_PREFIX};
+use super::recovery::Cause;
 use super::scan::{self, Found, Scan, Step};
-use crate::queue::{Browse, Destination, Error, Get, Message, Result, Session, now_millis, significant};
+use crate::queue::{Browse, Destination, Error, Get, Message, Result, Session, now_millis, significant, unique_id};
 
 /// A larger body gets a file of its own.
 const LARGEST_IN_A_ROW: u64 = 1 << 20;
@@ -61,7 +62,7 @@ struct Work {
     /// The queues that its commit changes, unless it may change any.
     changed: HashSet<String>,
     may_change_any: bool,
-    /// Puts that had been accepted were lost, so it can only roll back.
+    /// The store has failed it, and puts that had been accepted may be lost, so it can only roll back.
     fault: Option<Error>,
 }
 
@@ -81,14 +82,18 @@ impl Session for EmbeddedSession {
     fn put(&mut self, to: &Destination, Message { mut header, body }: Message) -> Result<Vec<u8>> {
         self.check(to)?;
         if significant(&header.message_id).is_empty() {
-            header.message_id = self.store.owner.new_message_id();
+            header.message_id = unique_id();
         }
         if header.put_time == 0 {
             header.put_time = now_millis();
         }
         header.priority = header.priority.min(HIGHEST_PRIORITY);
         let (body, file) = match body.len() > LARGEST_IN_A_ROW {
-            true => (Bytes::default(), Some(self.store.bodies.write(&body, &self.store.owner)?)),
+            true => {
+                let file = self.store.bodies.write(&body, &self.store.owner);
+                self.work.fault = file.as_ref().err().filter(|it| self.is_transacted && it.reason == Error::NO_SPACE).cloned();
+                (Bytes::default(), Some(file?))
+            }
             false => (body.to_bytes()?.detached(), None),
         };
         let (id, work) = (header.message_id.clone(), &mut self.work);
@@ -106,14 +111,17 @@ impl Session for EmbeddedSession {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.try_commit().inspect_err(|_| _ = self.rollback())
+        self.try_commit().inspect_err(|error| {
+            self.work.fault = Some(error.clone());
+            _ = self.rollback();
+        })
     }
 
     fn rollback(&mut self) -> Result<()> {
         let work = std::mem::take(&mut self.work);
         let holder = std::mem::replace(&mut self.holder, Holder::new(&self.store));
         if work.has_stage || !work.leased.is_empty() {
-            self.store.roll_back(&holder)?;
+            self.store.roll_back(&holder, if work.fault.is_some() { Cause::Outage } else { Cause::Rollback })?;
         }
         self.store.remove_unused(&work.files)
     }

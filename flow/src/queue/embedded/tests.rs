@@ -214,7 +214,7 @@ fn a_full_store_refuses_the_commit_and_keeps_the_input() {
     limit(100_000);
     // The first put went down with the second, so the rest must not commit without it.
     assert_eq!(session.commit().unwrap_err().reason, Error::NO_SPACE);
-    assert_eq!(it.drain(&queue(), &Get::default()), ["in"]);
+    assert_eq!(session.get(&queue(), &Get::default()).unwrap().unwrap().header.backout_count, 0);
 }
 
 #[test]
