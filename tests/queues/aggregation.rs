@@ -28,7 +28,11 @@ fn aggregation(control: &str, put: &str, answering: &[&str], join: &str) -> Site
         "Partial MQOutput queueName=PARTIAL",
         "Unknown MQOutput queueName=UNKNOWN",
     ];
-    site.flow("Back", "In -> Gather -> Join -> Out, Gather.timeout -> Late -> Partial, Gather.unknown -> Unknown", &nodes);
+    site.flow(
+        "Back",
+        "In -> Gather -> Join -> Out, Gather.timeout -> Late -> Partial, Gather.unknown -> Unknown",
+        &nodes,
+    );
     site.module("Join", join).module("Late", JOIN);
     site
 }

@@ -15,14 +15,20 @@ fn every_message_arrives_exactly_once_however_often_the_server_is_killed() {
     let site = Site::new();
     let input = |queue| format!("In MQInput queueName={queue} domain=JSON additionalInstances=2");
     site.flow("First", "In -> Out", &[&input("IN"), "Out MQOutput queueName=MID"]);
-    site.flow("Second", "In -> Copy -> Note -> Out", &[&input("MID"), "Copy MQOutput queueName=COPY", "Note Compute", "Out MQOutput queueName=OUT"]);
+    site.flow(
+        "Second",
+        "In -> Copy -> Note -> Out",
+        &[&input("MID"), "Copy MQOutput queueName=COPY", "Note Compute", "Out MQOutput queueName=OUT"],
+    );
     site.module("Note", "SET OutputRoot.JSON.Data.n = InputRoot.JSON.Data.n; SET OutputRoot.MQRFH2.usr.backouts = InputRoot.MQMD.BackoutCount;");
     site.write("esql.toml", "[queues.'*']\nbackout-threshold = 1000");
-    let mut random = std::iter::successors(Some(7u64), |it| Some(it.wrapping_mul(6364136223846793005).wrapping_add(1))).map(|it| it >> 33);
+    let mut random = std::iter::successors(Some(7u64), |it| Some(it.wrapping_mul(6364136223846793005).wrapping_add(1)))
+        .map(|it| it >> 33);
     let mut watcher = Embedded::open(&site.path("esql-data")).unwrap().session(false).unwrap();
     for round in 0..kills {
         // Some bodies get a file of their own, and some are staged.
-        let padding = |n| " ".repeat([(0, 1_100_000), (30, 1_048_400)].iter().find(|it| it.0 == n % 240).map_or(0, |it| it.1));
+        let padding =
+            |n| " ".repeat([(0, 1_100_000), (30, 1_048_400)].iter().find(|it| it.0 == n % 240).map_or(0, |it| it.1));
         let numbers = round * MESSAGES_A_ROUND..(round + 1) * MESSAGES_A_ROUND;
         site.put("IN --lines", numbers.map(|n| format!("{{\"n\":{n}}}{}\n", padding(n))).collect::<String>());
         let (before, server) = (watcher.depth("OUT").unwrap(), site.start());
@@ -60,7 +66,11 @@ fn a_full_disk_gives_an_error_and_loses_nothing() {
     site.put("IN", "x".repeat(200_000)).write("large", "x".repeat(3 << 20));
     for arguments in ["serve app --until-idle", "queue put IN large"] {
         let mut limited = std::process::Command::new("sh");
-        limited.args(["-c", &format!("trap '' XFSZ; ulimit -f 2000; exec \"$0\" {arguments}"), env!("CARGO_BIN_EXE_esql")]);
+        limited.args([
+            "-c",
+            &format!("trap '' XFSZ; ulimit -f 2000; exec \"$0\" {arguments}"),
+            env!("CARGO_BIN_EXE_esql"),
+        ]);
         let ran = limited.current_dir(site.path("")).output().unwrap();
         let errors = String::from_utf8_lossy(&ran.stderr);
         assert!(!ran.status.success() && (errors.contains("full") || errors.contains("too large")), "{errors}");

@@ -15,7 +15,10 @@ fn through(statements: &str) -> Site {
 #[test]
 fn a_message_passes_with_its_header() {
     let site = through("SET OutputRoot = InputRoot;");
-    site.put("IN --message-id m --correlation-id c --priority 4 --expiry 900 --reply-to R --property n:=1 --ccsid 819", b"\xe9");
+    site.put(
+        "IN --message-id m --correlation-id c --priority 4 --expiry 900 --reply-to R --property n:=1 --ccsid 819",
+        b"\xe9",
+    );
     let before = site.queue("browse IN --headers");
     site.serve();
     let (header, _) = site.get("OUT");
@@ -37,7 +40,10 @@ fn of_properties_and_the_mqmd_the_one_that_was_changed_counts() {
     site.put("IN --message-id m --correlation-id c", "").serve();
     assert_eq!(site.run("queue browse OUT").stdout, b"\x4c\x81\x6e\xc9\xd5\x4c\x61\x81\x6e\n");
     let (header, _) = site.get("OUT");
-    assert_eq!([&header["correlation-id"], &header["priority"], &header["ccsid"]], [&json!(shown("m")), &json!(7), &json!(500)]);
+    assert_eq!(
+        [&header["correlation-id"], &header["priority"], &header["ccsid"]],
+        [&json!(shown("m")), &json!(7), &json!(500)]
+    );
     assert!(header["expires"].is_string());
 }
 
@@ -47,7 +53,11 @@ fn rfh2_folders_travel_and_mcd_picks_the_parser() {
         "SET OutputRoot.MQRFH2.mcd.Msd = 'xmlnsc'; SET OutputRoot.MQRFH2.usr.retry.count = 2;
          SET OutputRoot.MQRFH2.usr.colour = InputRoot.MQRFH2.usr.colour; SET OutputRoot.JSON.Data.a = 'b';",
     );
-    site.flow("G", "In -> D -> Out", &["In MQInput queueName=OUT domain=XMLNSC", "D Compute", "Out MQOutput queueName=END"]);
+    site.flow(
+        "G",
+        "In -> D -> Out",
+        &["In MQInput queueName=OUT domain=XMLNSC", "D Compute", "Out MQOutput queueName=END"],
+    );
     site.module(
         "D",
         "SET OutputRoot.JSON.Data.seen = InputRoot.MQMD.Format || InputRoot.JSON.Data.a || InputRoot.MQRFH2.usr.colour;
@@ -62,7 +72,8 @@ fn a_failing_message_is_tried_up_to_the_threshold_then_goes_to_failure_and_then_
     let site = Site::new();
     let nodes = [IN, "Try Compute", "Failed Compute", OUT, "Log MQOutput queueName=LOG transactionMode=no"];
     site.flow("F", "In -> Try -> Log, Try.out1 -> Out, In.failure -> Failed -> Log", &nodes);
-    let report = |name| format!("SET OutputRoot.JSON.Data.{name} = InputRoot.MQMD.BackoutCount; PROPAGATE DELETE NONE;");
+    let report =
+        |name| format!("SET OutputRoot.JSON.Data.{name} = InputRoot.MQMD.BackoutCount; PROPAGATE DELETE NONE;");
     site.module("Try", &format!("{} PROPAGATE TO TERMINAL 'out1'; THROW USER EXCEPTION;", report("out")));
     site.module("Failed", &format!("{} THROW USER EXCEPTION;", report("failure")));
     site.write("esql.toml", "[queues.IN]\nbackout-threshold = 2\nbackout-queue = 'BAD'").put("IN", "poison").serve();
@@ -83,7 +94,8 @@ fn with_no_settings_a_failed_message_is_a_dead_letter_unless_there_is_no_transac
 #[test]
 fn a_destination_list_is_written_and_recorded() {
     let site = Site::new();
-    let nodes = [IN, "List Compute computeMode=destination", "Put MQOutput destinationMode=list", "Report Compute", OUT];
+    let nodes =
+        [IN, "List Compute computeMode=destination", "Put MQOutput destinationMode=list", "Report Compute", OUT];
     site.flow("F", "In -> List -> Put -> Report -> Out", &nodes).module(
         "List",
         "SET OutputLocalEnvironment.Destination.MQ.Defaults.newMsgId = 'yes';
@@ -104,8 +116,15 @@ fn one_flow_asks_and_waits_while_another_replies() {
     let ask = "Ask MQOutput queueName=ASK request=true replyToQ=ANSWERS transactionMode=no";
     let get = "Get MQGet queueName=ANSWERS getWithCorrelID=true waitInterval=60000 domain=JSON";
     site.flow("Client", "In -> Ask -> Match -> Get -> Out", &[IN, ask, "Match Compute", get, OUT]);
-    site.module("Match", "SET OutputRoot.MQMD.CorrelId = InputLocalEnvironment.WrittenDestination.MQ.DestinationData.msgId;");
-    site.flow("Server", "In -> Double -> Reply", &["In MQInput queueName=ASK domain=JSON", "Double Compute", "Reply MQReply"]);
+    site.module(
+        "Match",
+        "SET OutputRoot.MQMD.CorrelId = InputLocalEnvironment.WrittenDestination.MQ.DestinationData.msgId;",
+    );
+    site.flow(
+        "Server",
+        "In -> Double -> Reply",
+        &["In MQInput queueName=ASK domain=JSON", "Double Compute", "Reply MQReply"],
+    );
     site.module("Double", "SET OutputRoot = InputRoot; SET OutputRoot.JSON.Data.n = InputRoot.JSON.Data.n * 2;");
     site.put("ANSWERS --correlation-id other", "{}").put("IN", r#"{"n":21}"#).serve();
     let (header, body) = site.get("OUT");
@@ -117,9 +136,19 @@ fn mqget_browses_from_the_start_for_each_message_and_places_its_result() {
     let site = Site::new();
     let get = "Get MQGet queueName=STORE browse=true waitInterval=0 domain=JSON copyMessage=copyEntireMessage \
                resultDataLocation=ResultRoot.JSON.Data.n outputDataLocation=Environment.n";
-    site.flow("F", "In -> Get -> Add -> Get, Get.noMessage -> Sum -> Out", &[IN, get, "Add Compute", "Sum Compute", OUT]);
-    site.module("Add", "SET OutputRoot = InputRoot; SET Environment.sum = COALESCE(Environment.sum, 0) + Environment.n;");
-    site.module("Sum", "SET OutputRoot.JSON.Data.{CAST(InputRoot.BLOB.BLOB AS CHARACTER CCSID 1208)} = Environment.sum;");
+    site.flow(
+        "F",
+        "In -> Get -> Add -> Get, Get.noMessage -> Sum -> Out",
+        &[IN, get, "Add Compute", "Sum Compute", OUT],
+    );
+    site.module(
+        "Add",
+        "SET OutputRoot = InputRoot; SET Environment.sum = COALESCE(Environment.sum, 0) + Environment.n;",
+    );
+    site.module(
+        "Sum",
+        "SET OutputRoot.JSON.Data.{CAST(InputRoot.BLOB.BLOB AS CHARACTER CCSID 1208)} = Environment.sum;",
+    );
     site.put("STORE --lines", "{\"n\":1}\n{\"n\":2}").put("IN --lines", "a\nb").serve();
     assert_eq!(site.bodies("OUT"), [r#"{"a":3}"#, r#"{"b":3}"#]);
 }
@@ -139,14 +168,17 @@ fn mqheader_sets_fields_from_constants() {
                   mqmdCorrelId=MQCI_NONE mqmdMsgId=Inherit mqmdReplyToQ=R mqmdCodedCharSetId=MQCCSI_Q_MGR mqmdFormat=MQFMT_NONE";
     site.flow("F", "In -> Header -> Out", &[IN, header, OUT]).put("IN --message-id m --correlation-id c", "x").serve();
     let (header, _) = site.get("OUT");
-    let fields = ["priority", "message-type", "correlation-id", "message-id", "reply-to", "format"].map(|it| &header[it]);
+    let fields =
+        ["priority", "message-type", "correlation-id", "message-id", "reply-to", "format"].map(|it| &header[it]);
     assert_eq!(json!(fields), json!([8, 1, shown(""), shown("m"), "R", ""]));
 }
 
 #[test]
 fn connection_properties_mean_the_embedded_queues_unless_the_settings_claim_them() {
     let site = Site::new();
-    let remote = |name| format!("{name} MQOutput queueName=OUT connection=CLIENT queueManagerHostname=localhost channelName={name}");
+    let remote = |name| {
+        format!("{name} MQOutput queueName=OUT connection=CLIENT queueManagerHostname=localhost channelName={name}")
+    };
     site.flow("F", "In -> A -> B", &[IN, &remote("A"), &remote("B")]);
     site.write("esql.toml", "[queue-managers.QM2]\nchannel = 'B'\ndata = 'second'").put("IN", "x").serve();
     assert_eq!((site.depth("OUT"), site.depth("OUT --queue-manager QM2")), (1, 1));

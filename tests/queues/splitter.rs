@@ -46,7 +46,9 @@ fn an_unreadable_batch_rolls_everything_back() {
     // It has enough orders for the puts to reach the disk.
     let long = format!("<Batch>{}", "<Order id=\"1\"><Amount>1</Amount></Order>".repeat(4000));
     let cut_off = BATCH.replace("</Batch>", "");
-    for batch in [&long, &cut_off, &format!("{BATCH}<Batch>"), &BATCH.replace("</Region><Amount>9", "<"), "<Other/>", ""] {
+    for batch in
+        [&long, &cut_off, &format!("{BATCH}<Batch>"), &BATCH.replace("</Region><Amount>9", "<"), "<Other/>", ""]
+    {
         site.put("BATCHES", batch);
     }
     site.write("batches/cut.xml", &cut_off).serve();

@@ -6,7 +6,11 @@ fn controlled(on_firing: &str) -> Site {
     let control = "Control TimeoutControl uniqueIdentifier=T requestLocation=InputRoot.JSON.Data";
     site.flow("Set", "In -> Control", &["In MQInput queueName=IN domain=JSON", control]);
     let timer = "Timer TimeoutNotification uniqueIdentifier=T operationMode=controlled";
-    site.flow("Fire", "Timer -> C -> Out, C.out1 -> Control", &[timer, "C Compute", "Out MQOutput queueName=OUT", control]);
+    site.flow(
+        "Fire",
+        "Timer -> C -> Out, C.out1 -> Control",
+        &[timer, "C Compute", "Out MQOutput queueName=OUT", control],
+    );
     let report = "SET OutputRoot.JSON.Data.{InputRoot.JSON.Data.note} = InputLocalEnvironment.TimeoutRequest.Count;";
     site.module("C", &format!("{on_firing} {report}"));
     site
@@ -19,7 +23,11 @@ fn request(identifier: &str, rest: &str) -> String {
 #[test]
 fn an_automatic_timer_fires_at_the_start() {
     let site = Site::new();
-    site.flow("F", "T -> C -> Out", &["T TimeoutNotification uniqueIdentifier=tick", "C Compute", "Out MQOutput queueName=OUT"]);
+    site.flow(
+        "F",
+        "T -> C -> Out",
+        &["T TimeoutNotification uniqueIdentifier=tick", "C Compute", "Out MQOutput queueName=OUT"],
+    );
     site.module("C", "SET OutputRoot.JSON.Data.id = InputLocalEnvironment.TimeoutRequest.Identifier;").serve();
     assert_eq!(site.bodies("OUT"), [r#"{"id":"tick"}"#]);
 }
@@ -50,7 +58,8 @@ fn a_firing_can_cancel_its_own_timer() {
         "SET OutputRoot.JSON.Data.Action = 'CANCEL'; SET OutputRoot.JSON.Data.Identifier = 'a'; PROPAGATE TO TERMINAL 'out1';",
     );
     // Each of its times since then is due.
-    site.put("IN", request("a", r#""StartDate":"2020-01-01","Count":-1,"Interval":1,"IgnoreMissed":false,"note":"n""#)).serve();
+    site.put("IN", request("a", r#""StartDate":"2020-01-01","Count":-1,"Interval":1,"IgnoreMissed":false,"note":"n""#))
+        .serve();
     assert_eq!(site.bodies("OUT"), [r#"{"n":1}"#]);
 }
 

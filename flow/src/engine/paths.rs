@@ -30,6 +30,16 @@ pub fn integer(tree: &mut Tree, from: NodeId, path: &[&str]) -> Result<Option<i6
     })
 }
 
+/// Every child, for a folder that is small.
+pub fn children(tree: &mut Tree, parent: NodeId) -> Result<Vec<NodeId>> {
+    let (mut all, mut next) = (Vec::new(), tree.first_child(parent)?);
+    while let Some(child) = next {
+        all.push(child);
+        next = tree.next_sibling(child)?;
+    }
+    Ok(all)
+}
+
 /// The field, which is made if it is missing.
 pub fn create(tree: &mut Tree, from: NodeId, path: &[&str]) -> Result<NodeId> {
     path.iter()
@@ -45,6 +55,10 @@ pub fn as_text(value: Value) -> Result<Option<Text>> {
         Value::Character(text) => Some(text),
         _ => None,
     })
+}
+
+pub fn as_boolean(value: Value) -> Result<Option<bool>> {
+    Ok(if let Value::Boolean(truth) = cast(value, Type::Boolean)? { Some(truth) } else { None })
 }
 
 pub fn cast(value: Value, to: Type) -> Result<Value> {

@@ -1,7 +1,10 @@
 //! The node types. [`crate::engine`] says how to write one.
 
+mod aggregate;
 mod compute;
+pub mod mq;
 mod passthrough;
+mod timeout;
 
 use crate::engine::{NodeModel, NodeType, Role};
 
@@ -17,7 +20,16 @@ pub static TYPES: &[NodeType] = &[
     NodeType::new("Passthru", Role::Inner, passthrough::passthrough).titled("Passthrough"),
     NodeType::new("Label", Role::Inner, passthrough::label),
     // Queues, timers and aggregation
-
+    NodeType::new("MQInput", Role::Input, mq::input::build),
+    NodeType::new("MQOutput", Role::Output, mq::output::output),
+    NodeType::new("MQReply", Role::Output, mq::output::reply),
+    NodeType::new("MQGet", Role::Request, mq::get::build),
+    NodeType::new("MQHeader", Role::Inner, mq::header::build),
+    NodeType::new("TimeoutNotification", Role::Input, timeout::notification::build),
+    NodeType::new("TimeoutControl", Role::Output, timeout::control::build),
+    NodeType::new("AggregateControl", Role::Inner, aggregate::fan_out::control),
+    NodeType::new("AggregateRequest", Role::Output, aggregate::fan_out::request),
+    NodeType::new("AggregateReply", Role::Input, aggregate::fan_in::build),
     // HTTP and files
 
     // JMS and Kafka

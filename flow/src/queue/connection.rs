@@ -140,7 +140,8 @@ impl Resource for Channel {
 /// What an input node makes of a message's outcome. A fault of the provider is given back, so that the node pauses
 /// before it tries again. Any other fault has been dealt with by the rollback.
 pub fn outage_only(outcome: Result<()>) -> Result<()> {
-    const OUTAGES: [u32; 4] = [Error::CONNECTION_BROKEN, Error::NO_SPACE, Error::NOT_AVAILABLE, Error::RESOURCE_PROBLEM];
+    const OUTAGES: [u32; 4] =
+        [Error::CONNECTION_BROKEN, Error::NO_SPACE, Error::NOT_AVAILABLE, Error::RESOURCE_PROBLEM];
     let is_outage = |level: &Exception| {
         let has_reason = |reason: &u32| matches!(level.inserts[..], [Value::Integer(it)] if it == i64::from(*reason));
         level.kind == ExceptionKind::Message && OUTAGES.iter().any(has_reason)

@@ -14,7 +14,9 @@ use std::{fmt, io};
 use esql_runtime::Exception;
 
 pub use connection::{Channel, Connection, outage_only};
-pub use message::{BodyKind, FolderField, Header, ID_LEN, Message, Property, hex_id, now_millis, significant, unique_id};
+pub use message::{
+    BodyKind, FolderField, Header, ID_LEN, Message, Property, hex_id, now_millis, significant, unique_id,
+};
 pub use registry::{Backout, ConnectionProperties, QueueManagerSettings, QueueSettings, Queues};
 pub use selector::Selector;
 

@@ -79,9 +79,12 @@ impl Source for Matcher<'_> {
         let channel = ledger.connection.channel(&instance.at.flow, &mut instance.worker, true)?;
         let mut found = None;
         // Replies go before timeouts, so that those which came in time count after a restart too.
-        for (queue, request) in
-            [(&ledger.unknown, &due), (&ledger.arrived, &Get::default()), (&ledger.tallies, &due), (&ledger.arrived, &waiting)]
-        {
+        for (queue, request) in [
+            (&ledger.unknown, &due),
+            (&ledger.arrived, &Get::default()),
+            (&ledger.tallies, &due),
+            (&ledger.arrived, &waiting),
+        ] {
             if let Some(message) = channel.get(queue, request)? {
                 found = Some((queue, message));
                 break;
@@ -143,7 +146,14 @@ impl Matcher<'_> {
     }
 
     /// Ends an aggregation whose tally has been taken.
-    fn finish(&self, context: &mut Context, exit: Exit, id: &[u8], last: Option<Message>, is_spent: bool) -> Result<()> {
+    fn finish(
+        &self,
+        context: &mut Context,
+        exit: Exit,
+        id: &[u8],
+        last: Option<Message>,
+        is_spent: bool,
+    ) -> Result<()> {
         let (ledger, request, mut replies) = (&self.node.ledger, of_aggregation(id), Vec::new());
         let channel = ledger.connection.transacted(context)?;
         while channel.get(&ledger.notes, &request)?.is_some() {}

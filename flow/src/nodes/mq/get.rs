@@ -52,7 +52,8 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
         ("none", (false, false)),
     ];
     let (makes_message, makes_local_environment) = setup.choice("generateMode", (true, false), &modes);
-    let copies = [("none", Copied::Nothing), ("copyHeaders", Copied::Headers), ("copyEntireMessage", Copied::Everything)];
+    let copies =
+        [("none", Copied::Nothing), ("copyHeaders", Copied::Headers), ("copyEntireMessage", Copied::Everything)];
     let first_or_next = if setup.flag("browseFirst", false) { Browse::First } else { Browse::Next };
     // No message is truncated or converted, which is what MQ warns of.
     setup.exit("warning");
@@ -70,7 +71,11 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
         makes_message,
         makes_local_environment,
         copied: setup.choice("copyMessage", Copied::Nothing, &copies),
-        copies_local_environment: setup.choice("copyLocalEnv", true, &[("none", false), ("copyEntireLocalEnvironment", true)]),
+        copies_local_environment: setup.choice(
+            "copyLocalEnv",
+            true,
+            &[("none", false), ("copyEntireLocalEnvironment", true)],
+        ),
         mqmd: Some(mqmd).filter(|it| Location::parse("Root.MQMD", &|_| None).as_ref() != Ok(it)),
         parameters: setup.location("inputMQParmsLocation", "InputLocalEnvironment.MQ.GET"),
         outcome: setup.location("outputMQParmsLocation", "OutputLocalEnvironment.MQ.GET"),
@@ -83,7 +88,8 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
 impl Node for MqGet {
     fn evaluate(&self, context: &mut Context, input: Assembly) -> Result<()> {
         let (queue, mut request) = self.request(context, input)?;
-        let channel = self.connection.channel(context.flow, context.worker, self.mode != Mode::No || self.browse.is_some())?;
+        let channel =
+            self.connection.channel(context.flow, context.worker, self.mode != Mode::No || self.browse.is_some())?;
         // Each input message browses from the start.
         if self.browse.is_some() && !channel.browsed.iter().any(|browsed| browsed == queue.name()) {
             channel.browsed.push(queue.name().into());

@@ -30,8 +30,10 @@ impl Reading {
     pub fn describe(&self, header: &Header, is_transactional: bool) -> (DomainId, Options, Properties) {
         let mcd = |name| header.folder_text("mcd", name);
         let is_named = |domain: &DomainId| mcd("Msd").is_some_and(|name| name.eq_ignore_ascii_case(domain.name()));
-        let (mut options, named) = (self.format.options.clone(), DomainId::all().filter(|it| it.is_body()).find(is_named));
-        let described = [("Set", &mut options.message_set), ("Type", &mut options.message_type), ("Fmt", &mut options.format)];
+        let (mut options, named) =
+            (self.format.options.clone(), DomainId::all().filter(|it| it.is_body()).find(is_named));
+        let described =
+            [("Set", &mut options.message_set), ("Type", &mut options.message_type), ("Fmt", &mut options.format)];
         for (name, option) in described {
             if let Some(text) = mcd(name).filter(|text| named.is_some() && !text.is_empty()) {
                 *option = text.into();

@@ -103,7 +103,9 @@ impl Source for Reader<'_> {
             node.process(instance, message, tries >= backout.threshold && instance.at.is_wired(Exit::FAILURE))
         } else {
             let flow = instance.at.flow.clone();
-            instance.transact(0, |context| node.connection.transacted(context)?.back_out(&flow, backout, &node.queue, message))
+            instance.transact(0, |context| {
+                node.connection.transacted(context)?.back_out(&flow, backout, &node.queue, message)
+            })
         };
         *last_found = Instant::now();
         if is_stuck && tries >= allowed && outcome.is_err() {
@@ -123,8 +125,14 @@ impl MqInput {
             let text = format!("the message on {queue} has reached its backout threshold, with a count of {count}");
             Exception::recoverable(2652, text).with_inserts([queue.into()])
         });
-        let arrival =
-            Arrival { domain, options: &options, properties: properties.clone(), body: Some(body), exit: Exit::OUT, fault };
+        let arrival = Arrival {
+            domain,
+            options: &options,
+            properties: properties.clone(),
+            body: Some(body),
+            exit: Exit::OUT,
+            fault,
+        };
         instance.process(arrival, |context, message| {
             let tree = &mut context.vm.tree;
             let added = self.reading.add_headers(tree, message.root, &self.queue, &header, &properties);

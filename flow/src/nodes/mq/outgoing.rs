@@ -61,7 +61,10 @@ impl Outgoing {
                     rfh2::read_folders(tree, folder, &mut header)?;
                 }
                 other @ (DomainId::MQDLH | DomainId::MQCIH | DomainId::MQIIH) => {
-                    return Err(Exception::parser(2310, format!("writing an {} header is not supported", other.name())));
+                    return Err(Exception::parser(
+                        2310,
+                        format!("writing an {} header is not supported", other.name()),
+                    ));
                 }
                 _ => {}
             }
@@ -73,10 +76,15 @@ impl Outgoing {
         header.priority = received.choose(properties.priority, mqmd.priority, |it| &it.priority);
         header.persistent = received.choose(properties.persistent, mqmd.persistent, |it| &it.persistent);
         header.expires = received.choose(properties.expires, mqmd.expires, |it| &it.expires);
-        header.correlation_id = received.choose(properties.correlation_id, mqmd.correlation_id, |it| &it.correlation_id);
+        header.correlation_id =
+            received.choose(properties.correlation_id, mqmd.correlation_id, |it| &it.correlation_id);
         Ok(Self {
-            is_transactional: properties.is_transactional.or(mqmd.is_transactional).unwrap_or(received.is_transactional),
-            is_relabelled: labelled.0.is_some_and(|it| it != header.ccsid) || labelled.1.is_some_and(|it| it != header.encoding),
+            is_transactional: properties
+                .is_transactional
+                .or(mqmd.is_transactional)
+                .unwrap_or(received.is_transactional),
+            is_relabelled: labelled.0.is_some_and(|it| it != header.ccsid)
+                || labelled.1.is_some_and(|it| it != header.encoding),
             header,
         })
     }
@@ -114,7 +122,9 @@ impl Received {
             field(self.input.as_ref().unwrap_or(&UNSET)) != value && self.got.as_ref().map(field) != Some(value)
         };
         match (properties, mqmd) {
-            (Some(properties), Some(mqmd)) if is_changed(&properties) && (self.input.is_none() || !is_changed(&mqmd)) => {
+            (Some(properties), Some(mqmd))
+                if is_changed(&properties) && (self.input.is_none() || !is_changed(&mqmd)) =>
+            {
                 properties
             }
             (properties, mqmd) => mqmd.or(properties).unwrap_or_else(|| field(&UNSET).clone()),
@@ -149,7 +159,9 @@ fn read_mqmd_field(header: &mut Header, name: &str, value: &Value) -> Result<()>
         ("MsgId", _) => header.message_id = id_of(value.clone())?.unwrap_or_default(),
         ("ReplyToQ", _) => header.reply_to = Some(text()?).filter(|name| !name.is_empty()).map(Destination::Queue),
         ("ReplyToQMgr", _) => header.reply_to_queue_manager = text()?,
-        ("PutDate", Value::Date(date)) => header.put_time = date.and_time(Default::default()).and_utc().timestamp_millis(),
+        ("PutDate", Value::Date(date)) => {
+            header.put_time = date.and_time(Default::default()).and_utc().timestamp_millis()
+        }
         ("PutTime", Value::GmtTime(time) | Value::Time(time)) if header.put_time != 0 => {
             header.put_time += (*time - chrono::NaiveTime::MIN).num_milliseconds();
         }

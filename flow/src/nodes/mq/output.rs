@@ -106,7 +106,8 @@ impl Node for MqOutput {
         for (put, mut each) in puts.iter().zip(std::iter::repeat_n(whole, puts.len())) {
             put.apply_to(&mut each.header);
             let header = passed_on.map(|_| each.header.clone());
-            let channel = self.connection.channel(context.flow, context.worker, put.transaction.or(is_transactional))?;
+            let channel =
+                self.connection.channel(context.flow, context.worker, put.transaction.or(is_transactional))?;
             let message_id = channel.put(&put.queue, each)?;
             if let Some((passed_on, header)) = passed_on.zip(header) {
                 record(&mut context.vm.tree, passed_on.local_environment, put, &Header { message_id, ..header })?;

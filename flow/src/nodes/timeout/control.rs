@@ -29,7 +29,8 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
 impl Node for TimeoutControl {
     fn evaluate(&self, context: &mut Context, message: Assembly) -> Result<()> {
         let tree = &mut context.vm.tree;
-        let folder = self.request.find(tree, message)?.ok_or_else(|| invalid("there is none at the request location"))?;
+        let folder =
+            self.request.find(tree, message)?.ok_or_else(|| invalid("there is none at the request location"))?;
         let request = read(tree, folder)?;
         let root = match self.stored.find(tree, message)?.filter(|_| !request.is_cancel) {
             Some(root) if tree.domain(root) == DomainId::MESSAGE => root,
@@ -58,7 +59,9 @@ impl Node for TimeoutControl {
 fn message_of(tree: &mut Tree, part: Option<NodeId>) -> Result<NodeId> {
     let root = tree.new_root(DomainId::MESSAGE);
     let Some(part) = part else { return Ok(root) };
-    let domain = Some(tree.domain(part)).filter(|it| it.is_body()).ok_or_else(|| invalid("only a body, or a part of one, can be stored"))?;
+    let domain = Some(tree.domain(part))
+        .filter(|it| it.is_body())
+        .ok_or_else(|| invalid("only a body, or a part of one, can be stored"))?;
     let parent = if tree.name(part) == domain.field_name() { root } else { tree.append_folder(root, domain.name()) };
     let copy = tree.snapshot(part)?;
     tree.insert(copy, parent, Position::LastChild).map(|()| root)
@@ -84,7 +87,7 @@ fn read(tree: &mut Tree, folder: NodeId) -> Result<Request> {
     };
     match request {
         Request { is_cancel: true, .. } => Ok(request),
-        Request { count: 0 | ..-1, .. } => Err(invalid("its Count must be above 0, or -1")),
+        Request { count: 0 | ..=-2, .. } => Err(invalid("its Count must be above 0, or -1")),
         Request { interval: ..0, .. } | Request { interval: 0, count: -1 | 2.., .. } => {
             Err(invalid("its Interval must be above 0, or may be 0 if it fires once"))
         }

@@ -75,7 +75,8 @@ impl Request {
 
     /// Fills `LocalEnvironment.TimeoutRequest` for the firing that is due. Its Count is the number of that firing.
     fn describe(&self, tree: &mut Tree, local_environment: NodeId) -> Result<()> {
-        let time = DateTime::from_timestamp_millis(self.due().unwrap_or(self.start)).unwrap_or_default().with_timezone(&Local);
+        let time =
+            DateTime::from_timestamp_millis(self.due().unwrap_or(self.start)).unwrap_or_default().with_timezone(&Local);
         let fields: [(&str, Value); _] = [
             ("Action", "SET".into()),
             ("Identifier", self.identifier.as_str().into()),
@@ -86,7 +87,9 @@ impl Request {
             ("IgnoreMissed", self.ignores_missed.into()),
             ("AllowOverwrite", self.allows_overwrite.into()),
         ];
-        fields.into_iter().try_for_each(|(name, value)| paths::set(tree, local_environment, &["TimeoutRequest", name], value))
+        fields
+            .into_iter()
+            .try_for_each(|(name, value)| paths::set(tree, local_environment, &["TimeoutRequest", name], value))
     }
 }
 
@@ -98,8 +101,16 @@ mod tests {
     fn missed_times_are_skipped_but_for_the_last() {
         let due_after = |count, ignores_missed, time| {
             let (identifier, is_cancel, allows_overwrite) = (String::new(), false, true);
-            let mut request =
-                Request { identifier, is_cancel, start: 0, interval: 10, count, ignores_missed, allows_overwrite, passed: 0 };
+            let mut request = Request {
+                identifier,
+                is_cancel,
+                start: 0,
+                interval: 10,
+                count,
+                ignores_missed,
+                allows_overwrite,
+                passed: 0,
+            };
             request.skip_until(time);
             request.due()
         };

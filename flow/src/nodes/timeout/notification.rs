@@ -40,7 +40,9 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
     Some(Box::new(TimeoutNotification {
         timers: Timers::new(setup),
         identifier: setup.text("uniqueIdentifier").unwrap_or_default().into(),
-        interval: setup.choice("operationMode", true, &[("automatic", true), ("controlled", false)]).then_some(interval),
+        interval: setup
+            .choice("operationMode", true, &[("automatic", true), ("controlled", false)])
+            .then_some(interval),
         is_transactional: setup.choice("transactionMode", true, &modes),
     }))
 }
@@ -116,7 +118,8 @@ impl Source for Controlled<'_> {
         let mut request = channel.get(&timers.requests, &Get::default())?;
         if request.is_none() {
             if let Some(due) = channel.get(&timers.schedule, &Get { only_due: true, ..Get::default() })? {
-                return outage_only(instance.transact(due.body.len(), |context| self.fire(context, due))).map(|()| Poll::Busy);
+                return outage_only(instance.transact(due.body.len(), |context| self.fire(context, due)))
+                    .map(|()| Poll::Busy);
             }
             request = channel.get(&timers.requests, &Get { wait, ..Get::default() })?;
         }
@@ -139,7 +142,12 @@ impl Controlled<'_> {
             if self.backout.tries(&message.header) < self.backout.threshold {
                 self.node.fire(context, &request, Some(&message))?;
             } else {
-                timers.connection.transacted(context)?.back_out(flow, &self.backout, &timers.schedule, message.clone())?;
+                timers.connection.transacted(context)?.back_out(
+                    flow,
+                    &self.backout,
+                    &timers.schedule,
+                    message.clone(),
+                )?;
             }
             request.passed += 1;
         }

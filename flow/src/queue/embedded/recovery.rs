@@ -42,7 +42,8 @@ impl Store {
         chores.last_done = Some(Instant::now());
         let unreleased = std::mem::take(&mut chores.unreleased);
         drop(chores);
-        let released = unreleased.iter().map(|(holder, cause)| self.roll_back(holder, *cause)).fold(Ok(()), Result::and);
+        let released =
+            unreleased.iter().map(|(holder, cause)| self.roll_back(holder, *cause)).fold(Ok(()), Result::and);
         match released.and(self.recover_the_dead()).and_then(|()| self.delete_expired()) {
             Err(error) if error.reason == Error::NO_SPACE => Ok(()),
             outcome => outcome,
@@ -59,7 +60,9 @@ impl Store {
         let stages = self.database.write(Durability::Written, move |connection| {
             let count = "INSERT INTO backouts SELECT message, 1, ?3 FROM leases WHERE owner = ?1 AND session = ?2
                          ON CONFLICT DO UPDATE SET count = count + 1, interruptions = interruptions + ?3";
-            if cause != Cause::Outage { execute(connection, count, (&*holder.owner, holder.session, cause == Cause::Death))?; }
+            if cause != Cause::Outage {
+                execute(connection, count, (&*holder.owner, holder.session, cause == Cause::Death))?;
+            }
             execute(connection, "DELETE FROM leases WHERE owner = ?1 AND session = ?2", holder.key())?;
             rows::<(i64, i64)>(
                 connection,

@@ -91,7 +91,8 @@ impl Session for EmbeddedSession {
         let (body, file) = match body.len() > LARGEST_IN_A_ROW {
             true => {
                 let file = self.store.bodies.write(&body, &self.store.owner);
-                self.work.fault = file.as_ref().err().filter(|it| self.is_transacted && it.reason == Error::NO_SPACE).cloned();
+                self.work.fault =
+                    file.as_ref().err().filter(|it| self.is_transacted && it.reason == Error::NO_SPACE).cloned();
                 (Bytes::default(), Some(file?))
             }
             false => (body.to_bytes()?.detached(), None),
