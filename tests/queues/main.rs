@@ -4,6 +4,5 @@ mod aggregation;
 mod command;
 mod durability;
 mod mq;
-mod splitter;
 mod support;
 mod timers;

@@ -34,7 +34,7 @@ impl Site {
     pub fn flow(&self, name: &str, wires: &str, nodes: &[&str]) -> &Self {
         let mut text = format!("wires = {:?}\n", wires.split(", ").collect::<Vec<_>>());
         for node in nodes {
-            let mut words = node.split(' ');
+            let mut words = node.split_whitespace();
             let (name, kind) = (words.next().unwrap(), words.next().unwrap());
             text += &format!("[nodes.{name}]\ntype = '{kind}'\n");
             if kind == "Compute" {
