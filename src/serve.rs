@@ -2,12 +2,15 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use esql_flow::engine::{Deployments, Lack, Server, Stop};
+use esql_flow::engine::{Deployments, Lack, Server};
 use esql_flow::load::{self, Loaded};
 use esql_flow::report::Reporter;
 use esql_flow::settings::{DEFAULT_DATA, Settings};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -48,8 +51,8 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         return Err(Failure::Usage("no message flow was found: a .msgflow, or a .flow.toml".into()));
     }
     let outcome = deploy_all(&deployments, flows);
-    while outcome.is_ok() && !stop.is_set() && !(arguments.until_idle && deployments.is_idle()) {
-        stop.sleep(Duration::from_millis(if arguments.until_idle { 5 } else { 60_000 }));
+    while outcome.is_ok() && !stop.load(Ordering::SeqCst) && !(arguments.until_idle && deployments.is_idle()) {
+        std::thread::sleep(Duration::from_millis(if arguments.until_idle { 5 } else { 50 }));
     }
     deployments.shut_down();
     if deployments.has_broken_input() { Err(Failure::Run) } else { outcome }
@@ -84,17 +87,12 @@ fn explain(lack: &Lack) -> String {
 }
 
 /// The first signal lets the messages in flight finish. A second ends the process, which rolls them back.
-fn stop_on_signal() -> Result<Arc<Stop>, Failure> {
-    let stop = Arc::new(Stop::default());
-    let signalled = stop.clone();
-    let handler = move || {
-        if signalled.is_set() {
-            std::process::exit(1);
-        }
-        tracing::info!("stopping when the messages in flight have finished");
-        signalled.set();
-    };
-    ctrlc::set_handler(handler).map_err(|error| Failure::Usage(format!("cannot catch signals: {error}")))?;
+fn stop_on_signal() -> Result<Arc<AtomicBool>, Failure> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        flag::register_conditional_shutdown(signal, 1, stop.clone())?;
+        flag::register(signal, stop.clone())?;
+    }
     Ok(stop)
 }
 

@@ -16,6 +16,7 @@ pub mod report;
 pub mod settings;
 mod single;
 pub mod sources;
+mod xpath;
 
 pub use input::InputFormat;
 pub use preset::Preset;

@@ -1,6 +1,7 @@
 //! `esql check`: the errors and warnings of files, projects, workspaces and archives.
 
 mod findings;
+mod support;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
@@ -26,6 +27,12 @@ pub struct Arguments {
     /// Only parses each file: no names are resolved, and there are no warnings
     #[arg(long)]
     syntax_only: bool,
+    /// Says which message flows can run, and what each other one lacks
+    #[arg(long, conflicts_with_all = ["syntax_only", "deny_warnings", "allow"])]
+    support: bool,
+    /// The settings that --support assumes [default: ./esql.toml, if there is one]
+    #[arg(long, value_name = "FILE", requires = "support")]
+    config: Option<PathBuf>,
     /// Text to read, or one JSON object a line
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -44,6 +51,9 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
+    if arguments.support {
+        return support::run(&arguments.paths, arguments.config.as_ref(), arguments.format);
+    }
     let (workspace, failures) = Workspace::open_readable(&arguments.paths);
     let files = workspace.projects().iter().flat_map(Project::esql_files).filter(|file| file.is_selected()).count();
     if files == 0 {

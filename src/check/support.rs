@@ -40,7 +40,11 @@ pub fn run(paths: &[PathBuf], config: Option<&PathBuf>, format: Format) -> Resul
     output.flush()?;
     let runnable = flows.iter().filter(|loaded| loaded.flow.is_ok()).count();
     let covered = flows.iter().filter(|it| !it.model.nodes.is_empty() && missing_types(it).is_empty()).count();
-    _ = writeln!(io::stderr(), "{runnable} of {} main flows can run; {covered} have only supported node types", flows.len());
+    _ = writeln!(
+        io::stderr(),
+        "{runnable} of {} main flows can run; {covered} have only supported node types",
+        flows.len()
+    );
     Ok(())
 }
 

@@ -125,7 +125,7 @@ fn refusal(path: &Path, why: &str) -> io::Error {
 
 /// `NAME = messages`, for a terminal.
 pub(super) fn terminal(name: &str, sent: &[&Sent]) -> String {
-    let name = name.strip_prefix("label.").map_or(name.to_owned(), |label| format!("label.{}", key(label)));
+    let name = name.split_once('.').map_or(name.to_owned(), |(kind, label)| format!("{kind}.{}", key(label)));
     format!("{name} = {}", messages(sent))
 }
 

@@ -15,6 +15,7 @@ use fancy_regex::Regex;
 
 use super::diff::PathPattern;
 use super::field::Field;
+use super::flow::NodeStub;
 use super::stubs::Stub;
 
 /// Bytes of the test file.
@@ -36,6 +37,7 @@ pub struct Case {
     pub(super) seed: u64,
     pub(super) timeout: Option<Duration>,
     pub(super) stubs: Vec<Stub>,
+    pub(super) node_stubs: Vec<NodeStub>,
     /// The SQL that sets up its database.
     pub(super) database: Vec<Content>,
     pub(super) expected: Expected,
@@ -64,7 +66,9 @@ impl Case {
     /// The files and folders that it reads.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         let golden = self.expected.messages().filter_map(|message| message.body.as_ref());
-        let contents = self.input.body.iter().chain(&self.database).chain(&self.expected.want).chain(golden);
+        let replies = self.node_stubs.iter().filter_map(|stub| stub.reply.body.as_ref());
+        let contents =
+            self.input.body.iter().chain(replies).chain(&self.database).chain(&self.expected.want).chain(golden);
         let files = contents.filter_map(|content| if let Form::File(path) = &content.form { Some(path) } else { None });
         files.chain(&self.subject.sources).map(PathBuf::as_path)
     }
@@ -74,6 +78,9 @@ impl Case {
 pub(super) struct Subject {
     pub sources: Vec<PathBuf>,
     pub module: Option<String>,
+    /// A flow or subflow, and the label of the input node that the message leaves.
+    pub flow: Option<String>,
+    pub at: Option<String>,
     pub mode: Option<ComputeMode>,
     pub externals: Vec<(String, Value)>,
     /// A whole source file.
@@ -169,7 +176,7 @@ impl Expected {
 }
 
 pub(super) struct Terminal {
-    /// `out1`, or `label.NAME`.
+    /// `out1`, `label.NAME` or `node.LABEL`.
     pub name: String,
     pub messages: Vec<Message>,
     /// Where the whole value is, if it is only inline text and so can be written afresh.

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use chrono::NaiveDateTime;
 use esql_flow::database::Session;
+use esql_flow::engine::{Harness, NodeModel, Role};
 use esql_flow::report::log_line;
 use esql_flow::sources::about;
 use esql_flow::{InputFormat, Outlet, SingleNode, mxml};
@@ -15,8 +16,9 @@ use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{Bytes, CodePage, Exception, ExceptionKind, Result, Value, headers};
 use esql_stdlib::{Clock, Context};
 
-use super::case::{Case, Expected, Form};
+use super::case::{Case, Expected, Form, Input};
 use super::field::Field;
+use super::flow::{NodeStub, UnderTest};
 use super::programs::Compiled;
 use super::stubs::Answering;
 use super::{Settings, driver};
@@ -46,7 +48,7 @@ pub struct Outcome {
 
 /// A propagated message. Only the parts that the test looks at are kept, as taking them parses the whole message.
 pub struct Sent {
-    /// `out1`, or `label.NAME`.
+    /// `out1`, `label.NAME` or `node.LABEL`.
     pub terminal: String,
     pub body: Option<Body>,
     /// The children of Root, LocalEnvironment, Environment and ExceptionList.
@@ -68,14 +70,16 @@ pub fn execute(
     coverage: Option<&mut Coverage>,
     trace: &mut String,
 ) -> Result<Outcome, String> {
-    let node = deploy(case, compiled)?;
+    check_externals(case, compiled)?;
+    let runs = compiled.flow().map_or_else(|| deploy(case, compiled).map(Runs::Module), |flow| Ok(Runs::Flow(flow)))?;
     let mut vm = Vm::default();
     vm.context = Context::new(Box::new(FixedClock(Cell::new(case.now))));
     vm.context.set_zone(case.zone.clone());
     vm.context.seed(case.seed);
-    let input = receive(case, &mut vm.tree)?;
+    let input = receive(&case.input, case.now, compiled.flow().and_then(UnderTest::domain), &mut vm.tree)?;
     let mut probe = Probe {
-        expected: &case.expected,
+        case,
+        node_calls: vec![0; case.node_stubs.len()],
         outcome: Outcome::default(),
         stubs: Answering::new(&case.stubs),
         fixture: super::fixture::open(&case.database)?,
@@ -87,13 +91,20 @@ pub fn execute(
     };
     let mut ran = input.and_then(|input| {
         input.pin(&mut vm.tree);
-        let ran = node.process(&mut vm, input, &mut probe);
+        let ran = match &runs {
+            Runs::Module(node) => node.process(&mut vm, input, &mut probe),
+            Runs::Flow(UnderTest { flow, input: at }) => flow.inject(*at, &mut vm, input, &mut probe),
+        };
         if !case.expected.environment.is_empty() {
             probe.outcome.environment = Field::children_of(&mut vm.tree, input.environment)?;
         }
         ran
     });
     let mut complaints = probe.stubs.complaints();
+    for (stub, calls) in case.node_stubs.iter().zip(probe.node_calls) {
+        let wanted = stub.calls.filter(|wanted| *wanted != calls);
+        complaints.extend(wanted.map(|wanted| format!("the stub for {} got {calls} calls, not {wanted}", stub.node)));
+    }
     if let Some(fixture) = &mut probe.fixture {
         ran = fixture.finish(ran);
         complaints.extend(case.expected.rows.iter().filter_map(|rows| rows.complaint(fixture)));
@@ -101,16 +112,24 @@ pub fn execute(
     Ok(Outcome { exception: ran.err(), complaints, ..probe.outcome })
 }
 
+enum Runs<'p> {
+    Module(SingleNode<'p>),
+    Flow(&'p UnderTest),
+}
+
+fn check_externals(case: &Case, compiled: &Compiled) -> Result<(), String> {
+    let is_declared = |name: &str| compiled.program().externals().any(|external| external.name == name);
+    match case.subject.externals.iter().find(|(name, _)| !is_declared(name)) {
+        Some((name, _)) => Err(format!("externals.{name}: the sources declare no EXTERNAL variable with that name")),
+        None => Ok(()),
+    }
+}
+
 fn deploy<'p>(case: &Case, compiled: &'p Compiled) -> Result<SingleNode<'p>, String> {
     let (subject, program) = (&case.subject, compiled.program());
     let mut node = SingleNode::new(program, compiled.module()?);
     node.mode = subject.mode.unwrap_or(node.mode);
-    for (name, value) in &subject.externals {
-        if !program.externals().any(|external| external.name == *name) {
-            return Err(format!("externals.{name}: the sources declare no EXTERNAL variable with that name"));
-        }
-        node.externals.insert(name.clone(), value.clone());
-    }
+    node.externals.extend(subject.externals.iter().cloned());
     match node.missing_externals().first().map(|external| &external.name) {
         Some(name) => Err(format!("the EXTERNAL variable {name} has no default; set `externals.{name}`")),
         None => Ok(node),
@@ -118,9 +137,13 @@ fn deploy<'p>(case: &Case, compiled: &'p Compiled) -> Result<SingleNode<'p>, Str
 }
 
 /// A fault in the body is an exception that the test may expect. One in a file is not.
-fn receive(case: &Case, tree: &mut Tree) -> Result<Result<Assembly>, String> {
-    let input = &case.input;
-    let (mut domain, mut code_page) = (input.domain, input.code_page);
+fn receive(
+    input: &Input,
+    now: NaiveDateTime,
+    usual: Option<DomainId>,
+    tree: &mut Tree,
+) -> Result<Result<Assembly>, String> {
+    let (mut domain, mut code_page) = (input.domain.or(usual), input.code_page);
     let bytes = match input.body.as_ref().map(|body| &body.form) {
         None | Some(Form::Like(_)) => None,
         Some(Form::Hex(bytes)) => Some(bytes.clone()),
@@ -141,19 +164,19 @@ fn receive(case: &Case, tree: &mut Tree) -> Result<Result<Assembly>, String> {
             Ok(recording.map_err(|error| format!("{}: {}", path.display(), error.root_cause().text))?.assembly)
         }
         (Some(bytes), None) => InputFormat::new(domain, code_page, &bytes).and_then(|mut format| {
-            format.properties.creation_time = case.now;
+            format.properties.creation_time = now;
             format.receive(tree, bytes.into())
         }),
         (None, _) => {
             let assembly = Assembly::new(tree);
             let ccsid = code_page.unwrap_or(CodePage::UTF8).ccsid();
-            Properties { creation_time: case.now, ccsid, ..Properties::default() }.add_to(tree, assembly.root);
+            Properties { creation_time: now, ccsid, ..Properties::default() }.add_to(tree, assembly.root);
             Ok(assembly)
         }
     };
     if let Ok(assembly) = assembly {
         let refuse = |key: &str, error: Box<Exception>| format!("{key}: {}", error.root_cause().text);
-        set_headers(case, tree, assembly.root).map_err(|error| refuse("headers", error))?;
+        set_headers(input, now, tree, assembly.root).map_err(|error| refuse("headers", error))?;
         let set = Field::set_all(&input.local_environment, tree, assembly.local_environment);
         set.and_then(|()| Field::set_all(&input.environment, tree, assembly.environment))
             .map_err(|error| refuse("environment", error))?;
@@ -162,19 +185,19 @@ fn receive(case: &Case, tree: &mut Tree) -> Result<Result<Assembly>, String> {
 }
 
 /// A header that is not there yet starts with its defaults, as a transport would give it.
-fn set_headers(case: &Case, tree: &mut Tree, root: NodeId) -> Result<()> {
-    if case.input.headers.is_empty() {
+fn set_headers(input: &Input, now: NaiveDateTime, tree: &mut Tree, root: NodeId) -> Result<()> {
+    if input.headers.is_empty() {
         return Ok(());
     }
-    let ccsid = case.input.code_page.unwrap_or(CodePage::UTF8).ccsid();
-    let properties = Properties { creation_time: case.now, ccsid, ..Properties::default() };
+    let ccsid = input.code_page.unwrap_or(CodePage::UTF8).ccsid();
+    let properties = Properties { creation_time: now, ccsid, ..Properties::default() };
     mxml::before_body(tree, root, |tree| {
-        for domain in case.input.headers.iter().filter_map(|header| DomainId::from_name(&header.name).ok()) {
+        for domain in input.headers.iter().filter_map(|header| DomainId::from_name(&header.name).ok()) {
             if tree.child_named(root, domain.name())?.is_none() {
                 headers::add(tree, root, domain, &properties)?;
             }
         }
-        Field::set_all(&case.input.headers, tree, root)
+        Field::set_all(&input.headers, tree, root)
     })
 }
 
@@ -194,7 +217,9 @@ impl Clock for FixedClock {
 
 /// What the module's terminals are wired to.
 struct Probe<'a> {
-    expected: &'a Expected,
+    case: &'a Case,
+    /// For each of its stubs for nodes.
+    node_calls: Vec<i64>,
     outcome: Outcome,
     stubs: Answering<'a>,
     fixture: Option<Session>,
@@ -206,6 +231,13 @@ struct Probe<'a> {
 }
 
 impl Probe<'_> {
+    fn keep(&mut self, tree: &mut Tree, terminal: String, message: Assembly) -> Result<()> {
+        let sent = Sent::take(tree, terminal, message, &self.case.expected)?;
+        self.kept += size_of::<Sent>() + sent.recording.len() + sent.body.as_ref().map_or(0, |body| body.bytes.len());
+        self.outcome.sent.push(sent);
+        Ok(())
+    }
+
     fn stop(&mut self, why: String) -> Result<()> {
         self.outcome.was_stopped = true;
         Err(Exception::new(ExceptionKind::Fatal, 2111, why))
@@ -225,10 +257,11 @@ impl Probe<'_> {
 impl Outlet for Probe<'_> {
     fn send(&mut self, tree: &mut Tree, destination: &Destination, message: Assembly) -> Result<()> {
         self.trace(|tracer, text| tracer.propagated(destination, text));
-        let sent = Sent::take(tree, destination, message, self.expected)?;
-        self.kept += size_of::<Sent>() + sent.recording.len() + sent.body.as_ref().map_or(0, |body| body.bytes.len());
-        self.outcome.sent.push(sent);
-        Ok(())
+        let terminal = match destination {
+            Destination::Terminal(terminal) => terminal.name().to_owned(),
+            Destination::Label(label) => format!("label.{label}"),
+        };
+        self.keep(tree, terminal, message)
     }
 
     fn log(&mut self, entry: LogEntry) {
@@ -271,12 +304,37 @@ impl Outlet for Probe<'_> {
     }
 }
 
-impl Sent {
-    pub fn take(tree: &mut Tree, destination: &Destination, message: Assembly, expected: &Expected) -> Result<Self> {
-        let terminal = match destination {
-            Destination::Terminal(terminal) => terminal.name().to_owned(),
-            Destination::Label(label) => format!("label.{label}"),
+impl Harness for Probe<'_> {
+    fn answer(&mut self, tree: &mut Tree, node: &NodeModel, role: Role, input: Assembly) -> Result<(String, Assembly)> {
+        let (case, name) = (self.case, format!("node.{}", node.label));
+        if role == Role::Output || case.expected.terminals.iter().any(|terminal| terminal.name == name) {
+            self.keep(tree, name, input)?;
+        }
+        // Stubs for one node take turns, each for its `calls`.
+        let own = || (0..case.node_stubs.len()).filter(|&place| case.node_stubs[place].node == node.label);
+        let is_due = |&place: &usize| case.node_stubs[place].calls.is_none_or(|calls| self.node_calls[place] < calls);
+        let Some(place) = own().find(is_due).or(own().next_back()) else {
+            if role != Role::Output {
+                self.stop(format!("no stub answers the node '{}'", node.label))?;
+            }
+            return Ok(("out".into(), input));
         };
+        self.node_calls[place] += 1;
+        let NodeStub { terminal, reply, error, .. } = &case.node_stubs[place];
+        if let Some(text) = error {
+            return Err(Exception::recoverable(3162, text));
+        }
+        let usual = node.properties.get("messageDomainProperty").and_then(|name| DomainId::from_name(name).ok());
+        let received = receive(reply, case.now, usual, tree).or_else(|why| self.stop(why).map(|()| Ok(input)))??;
+        let root = if reply.body.is_none() && reply.headers.is_empty() { input.root } else { received.root };
+        tree.copy(received.local_environment, input.local_environment)?;
+        Field::set_all(&reply.local_environment, tree, received.local_environment)?;
+        Ok((terminal.clone(), Assembly { root, local_environment: received.local_environment, ..input }))
+    }
+}
+
+impl Sent {
+    pub fn take(tree: &mut Tree, terminal: String, message: Assembly, expected: &Expected) -> Result<Self> {
         let own =
             || expected.terminals.iter().filter(|wanted| wanted.name == terminal).flat_map(|wanted| &wanted.messages);
         let is_recorded =

@@ -17,6 +17,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::case::*;
 use super::diff::PathPattern;
+use super::flow::NodeStub;
 use super::keys::{self, Fault, Item, Keys, Reading, fault, wrong};
 use super::stubs::Stub;
 
@@ -24,6 +25,8 @@ use super::stubs::Stub;
 const SETTINGS: &[&str] = &[
     "sources",
     "module",
+    "flow",
+    "at",
     "mode",
     "externals",
     "code",
@@ -57,6 +60,7 @@ const OF_A_TEST: &[&str] = &[
     "want_environment",
     "want_rows",
     "label",
+    "node",
     "log",
     "error",
     "rejected",
@@ -131,6 +135,9 @@ impl<'a> Reader<'a> {
             Value::Timestamp(local) => Ok(local - zone.offset_at_local(local)),
             _ => wrong(item, "a date and time such as 2024-03-14T15:09:26Z, without quotes,"),
         })?;
+        let is_of_node = |item: &&Item| item.get_ref().as_table().is_some_and(|table| table.contains_key("node"));
+        let (node_stubs, stubs): (Vec<_>, _) =
+            keys.own_and_default("stub").flat_map(keys::members).partition(is_of_node);
         Ok(Case {
             name: keys::text(name)?,
             basis: keys.text("basis")?,
@@ -139,12 +146,13 @@ impl<'a> Reader<'a> {
             end: keys.end(&self.file.source.text),
             line,
             subject: self.subject()?,
-            input: self.input()?,
+            input: self.input("input")?,
             now: now.unwrap_or(NOW),
             zone,
             seed: keys.read("seed", keys::integer)?.unwrap_or(0) as u64,
             timeout: keys.read("timeout", seconds)?,
-            stubs: keys.own_and_default("stub").flat_map(keys::members).map(Stub::read).collect::<Reading<_>>()?,
+            stubs: stubs.into_iter().map(Stub::read).collect::<Reading<_>>()?,
+            node_stubs: node_stubs.into_iter().map(|item| self.node_stub(item)).collect::<Reading<_>>()?,
             database: (keys.own_and_default("database").rev().flat_map(keys::members))
                 .map(|script| self.content(script, &["text", "file"]))
                 .collect::<Reading<_>>()?,
@@ -155,7 +163,9 @@ impl<'a> Reader<'a> {
     /// Refuses a key that another would leave without effect.
     fn check_combinations(&self) -> Reading<()> {
         let has = |key: &str| self.keys.item(key).is_some();
-        const NEEDS: [(&str, &[&str]); 5] = [
+        const NEEDS: [(&str, &[&str]); 7] = [
+            ("at", &["flow"]),
+            ("node", &["flow"]),
             ("want_rows", &["database"]),
             ("args", &["routine"]),
             ("want_args", &["routine"]),
@@ -167,9 +177,12 @@ impl<'a> Reader<'a> {
                 return fault(item.span(), format!("`{key}` needs `{}`", any_of.join("` or `")));
             }
         }
-        let results =
-            ["want", "want_args", "want_environment", "want_rows", "label", "log", "error"].iter().chain(TERMINALS);
-        for (key, other) in results.map(|&key| (key, "rejected")).chain([("expr", "routine")]) {
+        let results = ["want", "want_args", "want_environment", "want_rows", "label", "node", "log", "error"]
+            .iter()
+            .chain(TERMINALS);
+        let of_a_module = ["module", "mode", "code", "main", "expr", "routine", "label"].iter().chain(TERMINALS);
+        let clashes = results.map(|&key| (key, "rejected")).chain(of_a_module.map(|&key| (key, "flow")));
+        for (key, other) in clashes.chain([("expr", "routine")]) {
             if let Some(item) = self.keys.item(key).filter(|_| has(other)) {
                 return fault(item.span(), format!("a test cannot have both `{key}` and `{other}`"));
             }
@@ -186,6 +199,8 @@ impl<'a> Reader<'a> {
         let mut subject = Subject {
             sources: keys.list("sources", |item| self.path(item))?,
             module: keys.text("module")?,
+            flow: keys.text("flow")?,
+            at: keys.text("at")?,
             mode: keys.read("mode", mode)?,
             externals: keys
                 .fields("externals")?
@@ -208,12 +223,28 @@ impl<'a> Reader<'a> {
         Ok(subject)
     }
 
-    fn input(&self) -> Reading<Input> {
+    fn node_stub(&self, item: &'a Item<'a>) -> Reading<NodeStub> {
+        const KEYS: &[&str] =
+            &["node", "terminal", "reply", "domain", "ccsid", "headers", "local_environment", "error", "calls"];
+        if self.keys.item("flow").is_none() {
+            return fault(item.span(), "a stub for a node needs `flow`");
+        }
+        let keys = Keys::new(keys::table(item)?, &[KEYS])?;
+        Ok(NodeStub {
+            node: keys.text("node")?.unwrap_or_default(),
+            terminal: keys.text("terminal")?.unwrap_or_else(|| "out".into()),
+            reply: Reader { file: self.file, keys }.input("reply")?,
+            error: keys.text("error")?,
+            calls: keys.read("calls", keys::integer)?,
+        })
+    }
+
+    fn input(&self, key: &str) -> Reading<Input> {
         let keys = self.keys;
         let refuse =
             |item: &Item, error: Box<esql_runtime::Exception>| Fault { place: item.span(), message: error.text };
         Ok(Input {
-            body: keys.read("input", |item| self.content(item, &FORMS[..3]))?,
+            body: keys.read(key, |item| self.content(item, &FORMS[..3]))?,
             domain: keys.read("domain", |item| {
                 DomainId::from_name(&keys::text(item)?.to_ascii_uppercase()).map_err(|error| refuse(item, error))
             })?,
@@ -231,8 +262,10 @@ impl<'a> Reader<'a> {
         for name in TERMINALS {
             terminals.extend(keys.read(name, |item| self.terminal(name.to_string(), item))?);
         }
-        for (label, item) in keys.read("label", keys::table)?.into_iter().flatten() {
-            terminals.push(self.terminal(format!("label.{}", label.get_ref()), item)?);
+        for kind in ["label", "node"] {
+            for (name, item) in keys.read(kind, keys::table)?.into_iter().flatten() {
+                terminals.push(self.terminal(format!("{kind}.{}", name.get_ref()), item)?);
+            }
         }
         let pattern = |item| PathPattern::new(&keys::text(item)?).or_else(|why| fault(item.span(), why));
         Ok(Expected {

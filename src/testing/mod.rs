@@ -2,7 +2,7 @@
 //!
 //! `file` reads tests, `programs` compiles each set of sources once, `execute` runs one test to an `Outcome`, and
 //! `verdict` holds that against what the test expects. Only `programs` and `execute` know that a test runs one
-//! module: another kind of test needs only another way to an `Outcome`.
+//! module, or with `flow` a whole flow.
 
 mod bless;
 mod case;
@@ -12,6 +12,7 @@ mod execute;
 mod field;
 mod file;
 mod fixture;
+mod flow;
 pub mod junit;
 mod keys;
 mod programs;

@@ -11,6 +11,7 @@ use esql_flow::project::{Build, Project, ProjectKind, Selection, Workspace};
 use esql_interp::{CompileOptions, Diagnostic, Module, Program, Source};
 use esql_runtime::exception::SourceFile;
 
+use super::flow::{self, UnderTest};
 use super::{Case, driver};
 
 /// The compiler limits the global variables of a program, and each driver may declare some.
@@ -34,7 +35,9 @@ struct Group {
 
 /// A program, and what each member of its group has in it.
 struct Unit {
-    program: Program,
+    program: Arc<Program>,
+    /// A test of a flow is the only member, and has no module.
+    flow: Option<UnderTest>,
     files: Vec<Arc<SourceFile>>,
     members: Vec<Member>,
 }
@@ -58,7 +61,10 @@ impl<'a> Programs<'a> {
         for (index, Case { subject, .. }) in cases.iter().enumerate() {
             let count = sets.len();
             let workspace = *sets.entry(&subject.sources).or_insert(count);
-            let is_alone = subject.code.is_some() || subject.schema.is_some() || subject.sources.is_empty();
+            let is_alone = subject.flow.is_some()
+                || subject.code.is_some()
+                || subject.schema.is_some()
+                || subject.sources.is_empty();
             let has_room = |&group: &usize| !is_alone && groups[group].members.len() < DRIVERS_IN_A_PROGRAM;
             let group = shared.get(&workspace).copied().filter(has_room).unwrap_or_else(|| {
                 groups.push(Group { workspace, members: Vec::new(), unit: OnceLock::new() });
@@ -88,6 +94,18 @@ impl<'a> Programs<'a> {
         let projects = projects(workspace)?;
         let files = || projects.iter().flat_map(|project| project.esql_files());
         let first = self.cases[group.members[0]];
+        if let Some(name) = &first.subject.flow {
+            let (file, resources) = flow::find(name, workspace, &projects, self.options)?;
+            let (flow, lacks) = match UnderTest::link(first, file, &resources) {
+                Ok(flow) => (Some(flow), Vec::new()),
+                Err(lacks) => (None, lacks),
+            };
+            let reasons: String = lacks.iter().map(|lack| format!("\n  {lack}")).collect();
+            let errors = lacks.into_iter().flat_map(|lack| lack.diagnostics).collect();
+            let members = vec![Member { module: Err(format!("the flow {name} is refused:{reasons}")), errors }];
+            let files = files().map(|file| file.source().file.clone()).collect();
+            return Ok(Unit { files, members, program: resources.code().program.clone(), flow });
+        }
         let code = first.subject.code.as_ref().map(|code| Source::parse(first.title(), code));
         let chosen = |least| files().filter(move |file| file.selection >= least).map(|file| file.source()).chain(&code);
         let all: Vec<_> = chosen(Selection::Implied).collect();
@@ -131,7 +149,12 @@ impl<'a> Programs<'a> {
             Member { module, errors: build.causes(errors) }
         };
         let members = group.members.iter().zip(&drivers).map(member).collect();
-        Ok(Unit { files: files().map(|file| file.source().file.clone()).collect(), members, program: build.program })
+        Ok(Unit {
+            files: files().map(|file| file.source().file.clone()).collect(),
+            members,
+            program: Arc::new(build.program),
+            flow: None,
+        })
     }
 }
 
@@ -175,6 +198,11 @@ fn choose(program: &Program, candidates: &[Vec<usize>; 3], name: Option<&str>) -
 impl Compiled {
     pub fn program(&self) -> &Program {
         &self.unit.program
+    }
+
+    /// `None` for a test of a module, and for a flow that is refused, of which `module` gives the reasons.
+    pub fn flow(&self) -> Option<&UnderTest> {
+        self.unit.flow.as_ref()
     }
 
     /// The files on disk, as against the ESQL in test files.

@@ -55,7 +55,10 @@ pub fn of_outcome(case: &Case, outcome: &Outcome, reporter: Reporter) -> Vec<Pro
     judge.given("", "want_args", &expected.args, &outcome.args);
     judge.given("", "Environment", &expected.environment, &outcome.environment);
     judge.log(&outcome.log);
-    if expected.is_nothing() && !case.stubs.iter().any(|stub| stub.calls.is_some()) {
+    if expected.is_nothing()
+        && !case.stubs.iter().any(|stub| stub.calls.is_some())
+        && case.node_stubs.iter().all(|stub| stub.calls.is_none())
+    {
         judge.suggest(outcome);
     }
     judge.problems
@@ -117,7 +120,9 @@ impl Judge<'_> {
         lines.extend(
             terminals_of(&outcome.sent).into_iter().map(|name| bless::terminal(name, &sent_to(&outcome.sent, name))),
         );
-        if lines.is_empty() {
+        if lines.is_empty() && self.case.subject.flow.is_some() {
+            lines.push(r#"want = """#.into());
+        } else if lines.is_empty() {
             lines.push("out = []".into());
         }
         let lines = lines.join("\n");

@@ -13,7 +13,7 @@ use esql_runtime::message::Assembly;
 use esql_runtime::tree::NodeId;
 use esql_runtime::{Exception, ExceptionKind, Result};
 
-use super::{Entry, Exit, Flow, NodeModel, Service, Worker};
+use super::{Entry, Exit, Flow, Harness, NodeModel, Service, Worker};
 use crate::module::{RETHROWING, THROWING, at_node};
 use crate::report::Reporter;
 
@@ -25,6 +25,7 @@ pub struct Context<'a> {
     /// The message is in `vm.tree`. Across a call that propagates or runs ESQL, only pinned trees last.
     pub vm: &'a mut Vm,
     pub worker: &'a mut Worker,
+    pub(super) harness: Option<&'a mut dyn Harness>,
     pub flow: &'a Flow,
     /// The node's place in the flow.
     pub node: usize,
@@ -69,7 +70,8 @@ impl<'a> Context<'a> {
         }
         let mark = message.pin(&mut self.vm.tree);
         self.worker.depth += 1;
-        let mut context = Context { vm: self.vm, worker: self.worker, flow: self.flow, node, entry };
+        let harness = lend(&mut self.harness);
+        let mut context = Context { vm: self.vm, worker: self.worker, harness, flow: self.flow, node, entry };
         let outcome = self.flow.nodes[node].evaluate(&mut context, message);
         let outcome = outcome.or_else(|exception| context.fail(message, exception));
         self.worker.depth -= 1;
@@ -150,6 +152,10 @@ impl<'a> Context<'a> {
         }
     }
 
+    pub fn is_under_test(&self) -> bool {
+        self.harness.is_some()
+    }
+
     pub fn model(&self) -> &'a NodeModel {
         &self.flow.model.nodes[self.node]
     }
@@ -161,6 +167,10 @@ impl<'a> Context<'a> {
             format!("the message has passed {} nodes without returning: a wired loop runs away", self.worker.depth);
         Exception::new(ExceptionKind::Fatal, 2106, text)
     }
+}
+
+pub(super) fn lend<'a>(harness: &'a mut Option<&mut dyn Harness>) -> Option<&'a mut dyn Harness> {
+    harness.as_mut().map(|harness| &mut **harness as _)
 }
 
 fn is_fatal(exception: &Exception) -> bool {

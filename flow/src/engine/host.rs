@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 
 use esql_interp::{
-    DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, Host, LogEntry, Observation, Terminal, Vm,
+    DatabaseAction, DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, Host, LogEntry, Observation,
+    RoutineCall, Terminal, Vm,
 };
 use esql_runtime::message::Assembly;
+use esql_runtime::tree::Tree;
 use esql_runtime::{Result, Value};
 
-use super::{Context, Entry, Exit, Flow, Worker};
+use super::context::lend;
+use super::{Context, Entry, Exit, Flow, Harness, Worker};
 use crate::{broker, report};
 
 /// What a node's properties mean to its ESQL.
@@ -26,6 +29,7 @@ pub struct Binding {
 pub struct NodeHost<'a> {
     binding: &'a Binding,
     worker: &'a mut Worker,
+    harness: Option<&'a mut dyn Harness>,
     flow: &'a Flow,
     node: usize,
 }
@@ -33,21 +37,30 @@ pub struct NodeHost<'a> {
 impl Context<'_> {
     /// The two things that it takes to run a module, or evaluate an expression, as this node.
     pub fn esql<'a>(&'a mut self, binding: &'a Binding) -> (&'a mut Vm, NodeHost<'a>) {
-        (self.vm, NodeHost { binding, worker: self.worker, flow: self.flow, node: self.node })
+        let harness = lend(&mut self.harness);
+        (self.vm, NodeHost { binding, worker: self.worker, harness, flow: self.flow, node: self.node })
     }
 }
 
 impl NodeHost<'_> {
     pub fn commit_if_asked(&mut self) -> Result<()> {
         let Binding { commits, data_source, .. } = self.binding;
-        if *commits { self.worker.databases.commit_source(data_source.as_deref()) } else { Ok(()) }
+        match &mut self.harness {
+            _ if !commits => Ok(()),
+            Some(harness) => {
+                harness.database(DatabaseRequest { source: None, action: DatabaseAction::Commit }).map(drop)
+            }
+            None => self.worker.databases.commit_source(data_source.as_deref()),
+        }
     }
 }
 
 impl Host for NodeHost<'_> {
     fn propagate(&mut self, vm: &mut Vm, destination: Destination, message: Assembly) -> Result<()> {
         self.commit_if_asked()?;
-        let mut context = Context { vm, worker: self.worker, flow: self.flow, node: self.node, entry: Entry::IN };
+        let harness = lend(&mut self.harness);
+        let mut context =
+            Context { vm, worker: self.worker, harness, flow: self.flow, node: self.node, entry: Entry::IN };
         match (self.binding.exits.iter().find(|(known, _)| *known == destination), destination) {
             (Some(&(_, exit)), Destination::Terminal(Terminal::Failure)) => {
                 context.propagate_or_log(exit, message, format_args!("PROPAGATE sent it there"))
@@ -60,7 +73,9 @@ impl Host for NodeHost<'_> {
 
     fn log(&mut self, entry: LogEntry) {
         let (flow, node) = (&self.flow.model.name, &self.flow.model.nodes[self.node].label);
-        if entry.user_trace {
+        if let Some(harness) = &mut self.harness {
+            harness.log(entry);
+        } else if entry.user_trace {
             tracing::debug!(target: "user_trace", flow, node, "{}", report::log_line(&entry));
         } else {
             tracing::info!(flow, node, "{}", report::log_line(&entry));
@@ -86,7 +101,18 @@ impl Host for NodeHost<'_> {
     }
 
     fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
-        self.worker.databases.execute(request.or_source(self.binding.data_source.as_deref()))
+        let request = request.or_source(self.binding.data_source.as_deref());
+        match &mut self.harness {
+            Some(harness) => harness.database(request),
+            None => self.worker.databases.execute(request),
+        }
+    }
+
+    fn call_routine(&mut self, tree: &mut Tree, call: RoutineCall) -> Result<Value> {
+        match &mut self.harness {
+            Some(harness) => harness.call_routine(tree, call),
+            None => Err(call.unconfigured()),
+        }
     }
 
     fn database_errors(&self) -> DatabaseErrors {
@@ -94,6 +120,10 @@ impl Host for NodeHost<'_> {
     }
 
     fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {
-        self.worker.observer.as_mut().map_or(Ok(()), |observer| observer(vm, observation))
+        match (&mut self.harness, &mut self.worker.observer) {
+            (Some(harness), _) => harness.observe(vm, observation),
+            (None, Some(observer)) => observer(vm, observation),
+            (None, None) => Ok(()),
+        }
     }
 }

@@ -83,7 +83,8 @@ impl Instance {
         let _busy = flow.server.until_idle.then(|| flow.server.activity.begin());
         tracing::trace!(flow = flow.model.name, size, "a message has arrived");
         (self.worker.depth, self.worker.stack_base) = (0, stack_address());
-        let mut context = Context { vm: &mut self.vm, worker: &mut self.worker, flow, node: *index, entry: Entry::IN };
+        let mut context =
+            Context { vm: &mut self.vm, worker: &mut self.worker, harness: None, flow, node: *index, entry: Entry::IN };
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut context))).unwrap_or_else(|_| {
             self.vm = flow.new_vm();
             Err(Exception::new(ExceptionKind::Fatal, 2111, "an internal error stopped the message"))

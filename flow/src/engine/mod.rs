@@ -18,6 +18,7 @@
 mod context;
 mod deployments;
 mod flow;
+mod harness;
 mod host;
 mod input;
 mod instance;
@@ -34,6 +35,7 @@ mod worker;
 pub use context::Context;
 pub use deployments::{Deployments, FlowState};
 pub use flow::{Code, Flow, Lack, Links, NodeHandle, Resources, StandIns};
+pub use harness::Harness;
 pub use host::{Binding, NodeHost};
 pub use input::{Input, Poll, Source, Stop};
 pub use instance::{Arrival, Instance};

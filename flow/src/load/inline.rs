@@ -63,7 +63,7 @@ impl<'a> Inliner<'a> {
     pub fn is_old_style_subflow(&self, file: &ProjectFile) -> bool {
         let Some(Ok(drawing)) = self.drawings.get(&file.name) else { return false };
         let is_end = |name: &str| matches!(name, NodeModel::SUBFLOW_INPUT | NodeModel::SUBFLOW_OUTPUT);
-        let is_input = |name: &str| nodes::find(name).map_or(name.ends_with("Input"), |it| it.role == Role::Input);
+        let is_input = |name: &str| nodes::role_of(name) == Role::Input;
         drawing.has_node(is_end) && (self.embedded.contains(&file.name) || !drawing.has_node(is_input))
     }
 

@@ -2,9 +2,14 @@
 
 mod aggregate;
 mod compute;
+mod control;
 pub mod mq;
 mod passthrough;
+mod passthrough;
+mod reset_content;
+mod route;
 mod timeout;
+mod trace;
 
 use crate::engine::{NodeModel, NodeType, Role};
 
@@ -19,6 +24,14 @@ pub static TYPES: &[NodeType] = &[
     NodeType::new(NodeModel::SUBFLOW_OUTPUT, Role::Inner, passthrough::subflow_part),
     NodeType::new("Passthru", Role::Inner, passthrough::passthrough).titled("Passthrough"),
     NodeType::new("Label", Role::Inner, passthrough::label),
+    NodeType::new("RouteToLabel", Role::Inner, control::route_to_label),
+    NodeType::new("Route", Role::Inner, route::route),
+    NodeType::new("FlowOrder", Role::Inner, control::flow_order),
+    NodeType::new("TryCatch", Role::Inner, control::try_catch),
+    NodeType::new("Throw", Role::Inner, control::throw),
+    NodeType::new("ResetContentDescriptor", Role::Inner, reset_content::reset_content),
+    NodeType::new("Trace", Role::Inner, trace::trace),
+    NodeType::new("Log", Role::Inner, trace::log),
     // Queues, timers and aggregation
     NodeType::new("MQInput", Role::Input, mq::input::build),
     NodeType::new("MQOutput", Role::Output, mq::output::output),
@@ -40,4 +53,11 @@ pub static TYPES: &[NodeType] = &[
 /// By IBM's internal name, or by its title.
 pub fn find(name: &str) -> Option<&'static NodeType> {
     TYPES.iter().find(|known| known.name == name || known.title == name)
+}
+
+/// That of a type which we lack is told from its name.
+pub fn role_of(name: &str) -> Role {
+    let ends = [("Input", Role::Input), ("Output", Role::Output), ("Reply", Role::Output), ("Request", Role::Request)];
+    let by_name = || ends.iter().find(|(end, _)| name.ends_with(end)).map_or(Role::Inner, |found| found.1);
+    find(name).map_or_else(by_name, |known| known.role)
 }

@@ -26,7 +26,8 @@ struct ResetContent {
 
 pub fn reset_content(setup: &mut Setup) -> Option<Box<dyn Node>> {
     setup.ignore(&["messageDomain", "parserXmlnscUseForXmlnsDomain"]);
-    let domain = setup.flag("resetMessageDomain", false).then(|| setup.domain("messageDomain").unwrap_or(DomainId::BLOB));
+    let domain =
+        setup.flag("resetMessageDomain", false).then(|| setup.domain("messageDomain").unwrap_or(DomainId::BLOB));
     let model = MODEL.map(|(_, property, switch)| {
         let value = setup.text(property).unwrap_or_default();
         setup.flag(switch, false).then(|| value.into())

@@ -97,7 +97,9 @@ impl Evaluator<'_> {
                 (Operator::AtMost, ..) => self.number(a)? <= self.number(b)?,
                 (Operator::Greater, ..) => self.number(a)? > self.number(b)?,
                 (Operator::AtLeast, ..) => self.number(a)? >= self.number(b)?,
-                (_, Item::Truth(_), _) | (_, _, Item::Truth(_)) => (a.truth() == b.truth()) == (operator == Operator::Equal),
+                (_, Item::Truth(_), _) | (_, _, Item::Truth(_)) => {
+                    (a.truth() == b.truth()) == (operator == Operator::Equal)
+                }
                 (_, Item::Text(a), Item::Text(b)) => (a == b) == (operator == Operator::Equal),
                 _ => (self.number(a)? == self.number(b)?) == (operator == Operator::Equal),
             };
@@ -117,7 +119,8 @@ impl Evaluator<'_> {
     }
 
     fn step(&mut self, from: &[NodeId], step: &Step) -> Result<Vec<NodeId>> {
-        let [namespace, name] = [&step.namespace, &step.name].map(|it| it.as_ref().map(|it| self.tree.names.intern(it)));
+        let [namespace, name] =
+            [&step.namespace, &step.name].map(|it| it.as_ref().map(|it| self.tree.names.intern(it)));
         let (filter, mut all) = (Filter::new(namespace, name), Vec::new());
         for &field in from {
             let mut found = match step.axis {

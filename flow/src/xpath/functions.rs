@@ -36,8 +36,12 @@ static FUNCTIONS: &[Function] = &[
     Function::new("round", 1..=1, |on, items, _| Ok(Item::Number(round(on.number(&items[0])?)))),
     Function::new("string", 0..=1, |on, items, _| on.text(&items[0]).map(Item::Text)),
     Function::new("concat", 2..=usize::MAX, |on, items, _| on_texts(on, items, |all| Item::Text(all.concat()))),
-    Function::new("string-length", 0..=1, |on, items, _| on_texts(on, items, |it| Item::Number(it[0].chars().count() as f64))),
-    Function::new("starts-with", 2..=2, |on, items, _| on_texts(on, items, |it| Item::Truth(it[0].starts_with(&it[1])))),
+    Function::new("string-length", 0..=1, |on, items, _| {
+        on_texts(on, items, |it| Item::Number(it[0].chars().count() as f64))
+    }),
+    Function::new("starts-with", 2..=2, |on, items, _| {
+        on_texts(on, items, |it| Item::Truth(it[0].starts_with(&it[1])))
+    }),
     Function::new("contains", 2..=2, |on, items, _| on_texts(on, items, |it| Item::Truth(it[0].contains(&it[1])))),
     Function::new("substring-before", 2..=2, |on, items, _| {
         on_texts(on, items, |it| Item::Text(it[0].split_once(&it[1]).unwrap_or_default().0.into()))
