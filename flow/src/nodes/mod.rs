@@ -5,7 +5,6 @@ mod compute;
 mod control;
 pub mod mq;
 mod passthrough;
-mod passthrough;
 mod reset_content;
 mod route;
 mod timeout;
