@@ -3,6 +3,7 @@
 pub mod broker;
 pub mod database;
 pub mod engine;
+pub mod http;
 mod input;
 pub mod load;
 mod module;
@@ -12,6 +13,7 @@ mod preset;
 pub mod project;
 pub mod queue;
 pub mod records;
+pub mod remap;
 pub mod report;
 pub mod settings;
 mod single;

@@ -22,6 +22,12 @@ pub struct Settings {
     pub queues: BTreeMap<String, crate::queue::QueueSettings>,
     /// `[queue-managers.NAME]`
     pub queue_managers: BTreeMap<String, crate::queue::QueueManagerSettings>,
+    /// `[http]`
+    pub http: crate::http::HttpSettings,
+    /// `[urls]`: `"https://as.flows.name.it" = "http://127.0.0.1:8080"`
+    pub urls: BTreeMap<String, String>,
+    /// `[directories]`: `'C:\in' = "in"`
+    pub directories: BTreeMap<String, PathBuf>,
     /// `[overrides]`: `"Flow#Node.property" = value`
     pub overrides: BTreeMap<String, Scalar>,
     /// `[variables]`: the values of EXTERNAL variables, for flows that give them none.

@@ -3,6 +3,7 @@
 mod aggregate;
 mod compute;
 mod control;
+mod http;
 pub mod mq;
 mod passthrough;
 mod reset_content;
@@ -43,7 +44,10 @@ pub static TYPES: &[NodeType] = &[
     NodeType::new("AggregateRequest", Role::Output, aggregate::fan_out::request),
     NodeType::new("AggregateReply", Role::Input, aggregate::fan_in::build),
     // HTTP and files
-
+    NodeType::new("WSInput", Role::Input, http::input::build).titled("HTTPInput"),
+    NodeType::new("WSReply", Role::Output, http::reply::build).titled("HTTPReply"),
+    NodeType::new("WSRequest", Role::Request, http::request::build).titled("HTTPRequest"),
+    NodeType::new("HTTPHeader", Role::Inner, http::header::build),
     // JMS and Kafka
 
     // SOAP and validation

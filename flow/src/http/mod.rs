@@ -1,0 +1,90 @@
+//! HTTP for the nodes that speak it: the server's listeners, a client, and HTTP's headers as trees.
+//!
+//! A request is read by `connection`, found an [`Inbox`] by [`Routes`], taken from there by a thread of its flow
+//! ([`Endpoint`]), and answered by its identifier through [`Listeners::reply`]. `reactor` says which thread does what.
+
+mod client;
+mod connection;
+mod endpoint;
+mod exchange;
+mod fault;
+pub mod fields;
+mod reactor;
+pub mod rest;
+mod routes;
+mod settings;
+mod socket;
+mod tls;
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+
+use esql_runtime::{Exception, ExceptionKind, Result};
+
+pub use self::client::{Call, Client, Fetched};
+pub use self::connection::Port;
+pub use self::endpoint::{Endpoint, Handler};
+use self::exchange::Waiting;
+pub use self::exchange::{Identifier, Request, Response};
+pub use self::fault::FaultFormat;
+pub use self::reactor::Inbox;
+use self::reactor::Reactor;
+pub use self::routes::{Route, Routes};
+pub use self::settings::HttpSettings;
+use crate::engine::{Server, Service, locked};
+
+/// A port is opened when the first flow needs it.
+pub struct Listeners {
+    reactor: Arc<Reactor>,
+    waiting: Arc<Waiting>,
+    settings: HttpSettings,
+    ports: Mutex<Vec<(SocketAddr, Arc<Port>)>>,
+}
+
+impl Service for Listeners {
+    fn create(server: &Arc<Server>) -> Result<Self> {
+        let reactor = Reactor::start().map_err(|error| misconfigured(format!("cannot start a listener: {error}")))?;
+        Ok(Self { reactor, waiting: Arc::default(), settings: server.settings.http.clone(), ports: Mutex::default() })
+    }
+
+    fn stop(&self) {
+        self.waiting.abandon_all();
+        let ports = std::mem::take(&mut *locked(&self.ports));
+        self.reactor.stop(async {
+            for (_, port) in ports {
+                port.close().await;
+            }
+        });
+    }
+}
+
+impl Listeners {
+    /// The port that flows share, for HTTP or for HTTPS.
+    pub fn flow_port(&self, server: &Server, is_secure: bool) -> Result<Arc<Port>> {
+        let settings = &self.settings;
+        let number = if is_secure { settings.https_port } else { server.http_port.unwrap_or(settings.port) };
+        self.port(server, SocketAddr::new(settings.address, number), is_secure)
+    }
+
+    pub fn port(&self, server: &Server, address: SocketAddr, is_secure: bool) -> Result<Arc<Port>> {
+        let mut ports = locked(&self.ports);
+        if let Some((_, port)) = ports.iter().find(|(known, port)| *known == address && port.is_secure() == is_secure) {
+            return Ok(port.clone());
+        }
+        let tls = is_secure.then(|| tls::acceptor(&server.settings)).transpose().map_err(misconfigured)?;
+        let port = Port::open(self, address, tls)
+            .map_err(|error| misconfigured(format!("cannot listen on {address}: {error}")))?;
+        tracing::info!("listening on {}://{}", port.scheme(), port.address);
+        ports.push((address, port.clone()));
+        Ok(port)
+    }
+
+    /// False if no caller waits under that identifier: it has had its answer, or has timed out.
+    pub fn reply(&self, identifier: &Identifier, response: Response) -> bool {
+        self.waiting.remove(identifier).map(|caller| self.reactor.send(caller, response)).is_some()
+    }
+}
+
+fn misconfigured(text: String) -> Box<Exception> {
+    Exception::new(ExceptionKind::Configuration, 3144, text)
+}

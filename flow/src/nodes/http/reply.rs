@@ -1,0 +1,77 @@
+//! HTTPReply. It answers the request that LocalEnvironment names, or else the one that began the message.
+
+use esql_runtime::domain::Options;
+use esql_runtime::message::Assembly;
+use esql_runtime::tree::{NodeId, Tree};
+use esql_runtime::{Exception, Result, Value};
+use hyper::StatusCode;
+
+use crate::engine::{Context, Exit, Node, Setup, paths, write_body};
+use crate::http::fields::{self, Current, REQUEST_IDENTIFIER};
+use crate::http::{Identifier, Listeners, Response};
+
+const STATUS: &str = "X-Original-HTTP-Status-Code";
+
+struct HttpReply {
+    options: Options,
+    copies_response_header: bool,
+    ignores_transport_failures: bool,
+}
+
+pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
+    // The listener writes the reply, within its own limit.
+    setup.ignore(&["timeoutForReply"]);
+    Some(Box::new(HttpReply {
+        options: setup.validation(),
+        copies_response_header: setup.flag("generateDefaultHttpHeaders", true),
+        ignores_transport_failures: setup.flag("ignoreTransportFailures", true),
+    }))
+}
+
+impl Node for HttpReply {
+    fn evaluate(&self, context: &mut Context, message: Assembly) -> Result<()> {
+        let identifier = identifier(context, message)?;
+        let mut body = Vec::with_capacity(2048);
+        let tree = &mut context.vm.tree;
+        let written = write_body(tree, message.root, &self.options, &mut body, None)?;
+        let own = tree.child_named(message.root, "HTTPReplyHeader")?;
+        let given = tree.child_named(message.root, "HTTPResponseHeader")?.filter(|_| self.copies_response_header);
+        let mut response = Response::new(body.into());
+        *response.status_mut() = status(tree, message, own, given)?;
+        *response.headers_mut() = fields::outgoing(context, message.root, (own, given), written)?;
+        if !context.service::<Listeners>()?.reply(&identifier, response) {
+            const TEXT: &str = "no caller waits for this reply: it has had one, or has timed out";
+            if !self.ignores_transport_failures {
+                return Err(Exception::recoverable(3145, TEXT));
+            }
+            tracing::warn!(flow = context.flow.model.name, node = context.model().label, "{TEXT}");
+        }
+        context.propagate(Exit::OUT, message)
+    }
+}
+
+fn identifier(context: &mut Context, message: Assembly) -> Result<Identifier> {
+    let found = match paths::value(&mut context.vm.tree, message.local_environment, &REQUEST_IDENTIFIER)? {
+        Value::Null => context.worker.local::<Current>().identifier,
+        Value::Blob(bytes) => bytes[..].try_into().ok(),
+        _ => None,
+    };
+    let text = "LocalEnvironment.Destination.HTTP.RequestIdentifier must be the 24-byte BLOB that HTTPInput gave";
+    found.ok_or_else(|| Exception::recoverable(3143, text))
+}
+
+fn status(tree: &mut Tree, message: Assembly, own: Option<NodeId>, given: Option<NodeId>) -> Result<StatusCode> {
+    let places: [(_, &[_]); _] = [
+        (own, &[STATUS]),
+        (Some(message.local_environment), &["Destination", "HTTP", "ReplyStatusCode"]),
+        (given, &[STATUS]),
+    ];
+    for (from, path) in places {
+        if let Some(number) = from.map_or(Ok(None), |from| paths::integer(tree, from, path))? {
+            let status = u16::try_from(number).ok().filter(|it| *it >= 200).and_then(|it| it.try_into().ok());
+            return status
+                .ok_or_else(|| Exception::recoverable(3153, format!("{number} is not the status of a reply")));
+        }
+    }
+    Ok(StatusCode::OK)
+}
