@@ -50,12 +50,22 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     if flows.is_empty() {
         return Err(Failure::Usage("no message flow was found: a .msgflow, or a .flow.toml".into()));
     }
+    warn_of_unused_overrides(&deployments.server.settings, &flows);
     let outcome = deploy_all(&deployments, flows);
     while outcome.is_ok() && !stop.load(Ordering::SeqCst) && !(arguments.until_idle && deployments.is_idle()) {
         std::thread::sleep(Duration::from_millis(if arguments.until_idle { 5 } else { 50 }));
     }
     deployments.shut_down();
     if deployments.has_broken_input() { Err(Failure::Run) } else { outcome }
+}
+
+/// It is no error, as one file of settings may serve several applications.
+fn warn_of_unused_overrides(settings: &Settings, flows: &[Loaded]) {
+    let is_loaded =
+        |name: &str| flows.iter().any(|loaded| loaded.model.name == name || loaded.model.subflows.contains(name));
+    for uri in settings.overrides.keys().filter(|uri| !uri.split_once('#').is_some_and(|(flow, _)| is_loaded(flow))) {
+        tracing::warn!("the override {uri} has no effect, as it names none of these flows");
+    }
 }
 
 /// Fails only if no flow starts.

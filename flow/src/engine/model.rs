@@ -3,7 +3,7 @@
 //! Subflows are inlined, and stay drawable: a use of one is a node of type `Subflow`, which is the `parent` of its own
 //! copy of that subflow's nodes. A wire joins two nodes that have the same parent.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, Default)]
 pub struct FlowModel {
@@ -14,6 +14,10 @@ pub struct FlowModel {
     pub file: String,
     /// Its user-defined and promoted properties, and such as `additionalInstances`.
     pub properties: BTreeMap<String, String>,
+    /// The user-defined properties, its own and its subflows', that are declared with no default.
+    pub valueless: BTreeSet<String>,
+    /// The names of the subflows in it.
+    pub subflows: BTreeSet<String>,
     /// A parent comes before its children.
     pub nodes: Vec<NodeModel>,
     pub wires: Vec<Wire>,

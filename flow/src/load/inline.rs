@@ -11,7 +11,7 @@ use super::drawing::{Drawing, FlowFile};
 use super::overrides::Overrides;
 use crate::engine::{End, FlowModel, Lack, NodeModel, Role, Wire};
 use crate::nodes;
-use crate::project::{Project, ProjectFile};
+use crate::project::{Project, ProjectFile, ProjectKind};
 use crate::settings::Settings;
 
 const MAX_NODES: usize = 20_000;
@@ -30,7 +30,9 @@ pub struct Inliner<'a> {
     /// By the file's name.
     drawings: HashMap<String, Result<Rc<Drawing>, String>>,
     embedded: HashSet<String>,
+    /// The flow that is being modelled, and its path.
     model: FlowModel,
+    path: String,
     lacks: Vec<Lack>,
     /// The flow and the subflows that are being put in: the name of each, and how much of a label comes before it.
     open: Vec<(String, usize)>,
@@ -38,15 +40,16 @@ pub struct Inliner<'a> {
 
 impl<'a> Inliner<'a> {
     pub fn new(projects: &'a [&'a Project], settings: &'a Settings) -> Self {
-        let (drawings, embedded, model, lacks, open) = Default::default();
+        let (drawings, embedded, model, path, lacks, open) = Default::default();
         let overrides = Overrides::new(projects, settings);
-        Self { projects, settings, overrides, drawings, embedded, model, lacks, open }
+        Self { projects, settings, overrides, drawings, embedded, model, path, lacks, open }
     }
 
     pub fn model(&mut self, file: &ProjectFile) -> (FlowModel, Vec<Lack>) {
         let name = flow_name(file);
         let application = self.projects.first().map(|project| project.name.clone()).unwrap_or_default();
         self.model = FlowModel { name: name.clone(), application, file: file.name.clone(), ..FlowModel::default() };
+        self.path = file.path.clone();
         self.lacks = self.overrides.faults.iter().map(Lack::new).collect();
         match self.drawing(file) {
             Ok(drawing) => {
@@ -81,6 +84,8 @@ impl<'a> Inliner<'a> {
     fn add(&mut self, drawing: &Drawing, name: String, values: &Values, parent: Option<usize>) {
         let prefix = parent.map(|parent| format!("{}.", self.model.nodes[parent].label)).unwrap_or_default();
         self.open.push((name, prefix.len()));
+        let valueless = drawing.properties.iter().filter(|(_, default)| default.is_none());
+        self.model.valueless.extend(valueless.map(|(name, _)| name.clone()));
         let first = self.model.nodes.len();
         for drawn in &drawing.nodes {
             let mut node = NodeModel { label: format!("{prefix}{}", drawn.model.label), parent, ..drawn.model.clone() };
@@ -107,7 +112,7 @@ impl<'a> Inliner<'a> {
     }
 
     fn add_subflow(&mut self, node: usize, path: &str) -> Result<(), String> {
-        let file = self.projects.iter().find_map(|project| project.file(path)).ok_or_else(|| {
+        let file = self.find(path).ok_or_else(|| {
             let missing = self.projects.iter().flat_map(|project| project.missing_libraries());
             let missing: String = missing.map(|library| format!(", nor was the library {}", library.name)).collect();
             format!("the subflow {path} was not found{missing}")
@@ -119,6 +124,7 @@ impl<'a> Inliner<'a> {
         if self.model.nodes.len() > MAX_NODES || self.open.len() > MAX_NESTING {
             return Err(format!("a flow has at most {MAX_NODES} nodes, in subflows at most {MAX_NESTING} deep"));
         }
+        self.model.subflows.insert(name.clone());
         self.embedded.insert(file.name.clone());
         let drawing = self.drawing(file)?;
         let mut values = self.defaults(&drawing, &name);
@@ -127,6 +133,14 @@ impl<'a> Inliner<'a> {
         self.add(&drawing, name, &values, Some(node));
         self.model.nodes[node].properties = values;
         Ok(())
+    }
+
+    /// Files that are in no project may start at any folder above the flow.
+    fn find(&self, path: &str) -> Option<&'a ProjectFile> {
+        let loose = self.projects.first().filter(|project| project.kind == ProjectKind::Loose);
+        let near =
+            || self.path.rmatch_indices('/').find_map(|(end, _)| loose?.file(&format!("{}/{path}", &self.path[..end])));
+        near().or_else(|| self.projects.iter().find_map(|project| project.file(path)))
     }
 
     fn check_flow_properties(&mut self) {

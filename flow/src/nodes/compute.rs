@@ -124,6 +124,9 @@ fn bind_externals(setup: &mut Setup, program: &Program, module: &Module, binding
             Some(Ok(Err(_))) => setup.lack(format!("the value given to {name} is not of type {}", external.data_type)),
             Some(Err(reason)) => setup.lack(format!("{name} has no value: {reason}")),
             None if external.has_default => {}
+            None if setup.flow.valueless.iter().any(|known| known.eq_ignore_ascii_case(name)) => {
+                binding.externals.insert(name.clone(), Value::Null);
+            }
             None => setup.lack(format!("the EXTERNAL variable {name} has no value; give it one under [variables]")),
         }
     }
