@@ -4,5 +4,6 @@ mod aggregation;
 mod command;
 mod durability;
 mod mq;
+mod serving;
 mod support;
 mod timers;
