@@ -16,6 +16,7 @@ use crate::settings::Settings;
 
 const MAX_NODES: usize = 20_000;
 const MAX_NESTING: usize = 100;
+const VARIABLE: &str = "[iib.user-";
 
 /// Properties of a whole flow that ask for what we do not do, with the values that ask for nothing.
 const UNSUPPORTED: [(&str, &[&str]); 2] =
@@ -55,6 +56,7 @@ impl<'a> Inliner<'a> {
             Ok(drawing) => {
                 self.model.properties = self.defaults(&drawing, &name);
                 self.add(&drawing, name, &self.model.properties.clone(), None);
+                self.fill_in_variables();
                 self.check_flow_properties();
             }
             Err(reason) => self.lacks.push(Lack::new(reason)),
@@ -143,6 +145,18 @@ impl<'a> Inliner<'a> {
         near().or_else(|| self.projects.iter().find_map(|project| project.file(path)))
     }
 
+    /// `[iib.user-NAME]` in a node's property stands for one of `[variables]`.
+    fn fill_in_variables(&mut self) {
+        for NodeModel { label, properties, .. } in &mut self.model.nodes {
+            for value in properties.values_mut().filter(|value| value.contains(VARIABLE)) {
+                match with_variables(value, self.settings) {
+                    Ok(filled) => *value = filled,
+                    Err(reason) => self.lacks.push(Lack { node: Some(label.clone()), ..Lack::new(reason) }),
+                }
+            }
+        }
+    }
+
     fn check_flow_properties(&mut self) {
         let model = &self.model;
         for (name, harmless) in UNSUPPORTED {
@@ -162,6 +176,19 @@ impl<'a> Inliner<'a> {
             }
         }
     }
+}
+
+fn with_variables(mut text: &str, settings: &Settings) -> Result<String, String> {
+    let mut filled = String::new();
+    while let Some((before, (name, after))) =
+        text.split_once(VARIABLE).and_then(|it| Some((it.0, it.1.split_once(']')?)))
+    {
+        let variable =
+            settings.variables.get(name).ok_or(format!("{VARIABLE}{name}] needs a value under [variables]"))?;
+        filled = filled + before + &variable.reveal(&settings.folder)?;
+        text = after;
+    }
+    Ok(filled + text)
 }
 
 fn flow_name(file: &ProjectFile) -> String {

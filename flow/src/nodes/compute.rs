@@ -31,8 +31,15 @@ pub fn compute(setup: &mut Setup) -> Option<Box<dyn Node>> {
     ];
     let mode = setup.choice("computeMode", ComputeMode::MESSAGE, &modes);
     setup.validation();
-    setup.only("parserXmlnscUseForXmlnsDomain", &["false", "no"]);
+    if setup.flag("parserXmlnscUseForXmlnsDomain", false) && names_xmlns(setup) {
+        setup.lack("parserXmlnscUseForXmlnsDomain is not supported for ESQL that uses the XMLNS domain");
+    }
     build(setup, "computeExpression", ModuleKind::Compute, mode)
+}
+
+fn names_xmlns(setup: &Setup) -> bool {
+    let mut files = setup.resources.projects.iter().flat_map(|project| project.esql_files());
+    files.any(|file| file.source().file.text.split("XMLNS").skip(1).any(|after| !after.starts_with('C')))
 }
 
 pub fn filter(setup: &mut Setup) -> Option<Box<dyn Node>> {

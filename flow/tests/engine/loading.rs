@@ -52,6 +52,9 @@ fn a_flow_is_refused_by_the_name_of_what_it_lacks() {
     }
     assert!(refusal("F.MSGFLOW", "<a>", "").contains("not well-formed"));
     assert!(refusal("F.cmf", "<a/>", "").contains("compiled flow"));
+    let variable = "nodes.N = { type = 'RouteToLabel', mode = 'to[iib.user-end]!' }";
+    assert!(refusal("F.flow.toml", variable, "").contains("[iib.user-end] needs a value"));
+    assert!(refusal("F.flow.toml", variable, "variables.end = 'Middle'").contains("mode = toMiddle! is not"));
     let limited = "nodes.N = { type = 'Compute', module = 'Limited' }";
     assert_eq!(refusal("F.flow.toml", limited, "variables.limit = 3"), "it has no input node\n");
     assert!(refusal("F.flow.toml", limited, "overrides.'F#M.dataSource' = 'x'").contains("F#M.dataSource names none"));
