@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use esql_runtime::domain::DomainId;
 use esql_runtime::message::{Assembly, Properties};
-use esql_runtime::{Exception, Result};
+use esql_runtime::{Exception, Result, Value};
 use serde::de::DeserializeOwned;
 
 use super::Ledger;
-use crate::engine::{Context, Entry, Exit, Input, Instance, Node, Poll, Setup, Source};
-use crate::nodes::mq::outgoing::Outgoing;
+use crate::engine::{Context, Entry, Exit, Input, Instance, Node, Poll, Setup, Source, paths};
+use crate::nodes::mq::{note_stored_input, outgoing::Outgoing};
 use crate::queue::{Backout, Destination, Get, Message, Queues, now_millis, outage_only, significant, stored};
 
 /// A timeout is noticed at most this late.
@@ -63,6 +63,7 @@ impl Node for AggregateReply {
 impl Input for AggregateReply {
     fn open<'a>(&'a self, instance: &mut Instance) -> Result<Box<dyn Source + 'a>> {
         let backout = instance.at.flow.server.service::<Queues>()?.backout(self.ledger.matched.name());
+        note_stored_input(&mut instance.worker, self.is_transactional);
         Ok(Box::new(Matcher { node: self, backout, busy_until: 0 }))
     }
 
@@ -166,8 +167,10 @@ impl Matcher<'_> {
         }
         let tree = &mut context.vm.tree;
         let message = Assembly::new(tree);
-        let (transactional, reply_protocol) = (self.node.is_transactional, "MQ".into());
-        Properties { transactional, reply_protocol, ..Properties::default() }.add_to(tree, message.root);
+        // IBM's recordings have no value in any other field.
+        let properties = Properties::default().add_to(tree, message.root);
+        paths::children(tree, properties)?.into_iter().for_each(|field| tree.set_value(field, Value::Null));
+        paths::set(tree, properties, &["ReplyProtocol"], "MQ")?;
         let body = tree.append_folder(message.root, "ComIbmAggregateReplyBody");
         for reply in &replies {
             let folder = tree.append_folder(body, &state::<String>(reply)?);

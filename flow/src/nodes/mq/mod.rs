@@ -10,7 +10,7 @@ mod rfh2;
 
 use esql_runtime::{Result, Type, Value};
 
-use crate::engine::{Setup, paths};
+use crate::engine::{Setup, Worker, paths};
 use crate::queue::{Header, ID_LEN, Property, significant};
 
 /// A Transaction mode or Persistence mode.
@@ -39,6 +39,11 @@ struct Received {
     input: Option<Header>,
     got: Option<Header>,
     is_transactional: bool,
+}
+
+/// For a node that starts a message which it had stored: its MQMD counts as that of one from a queue does.
+pub fn note_stored_input(worker: &mut Worker, is_transactional: bool) {
+    *worker.local() = Received::of_input(Header { persistent: false, ..Header::default() }, is_transactional);
 }
 
 impl Received {

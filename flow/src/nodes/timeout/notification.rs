@@ -7,6 +7,7 @@ use esql_runtime::message::{Assembly, Properties};
 
 use super::{Request, Timers};
 use crate::engine::{Context, Exit, Input, Instance, Node, Poll, Setup, Source, paths};
+use crate::nodes::mq::note_stored_input;
 use crate::queue::{Backout, Get, Message, Queues, now_millis, outage_only, stored};
 
 /// A controlled timer fires at most this late.
@@ -55,6 +56,7 @@ impl Node for TimeoutNotification {
 
 impl Input for TimeoutNotification {
     fn open<'a>(&'a self, instance: &mut Instance) -> Result<Box<dyn Source + 'a>> {
+        note_stored_input(&mut instance.worker, self.is_transactional);
         let Some(interval) = self.interval else {
             let backout = instance.at.flow.server.service::<Queues>()?.backout(self.timers.schedule.name());
             return Ok(Box::new(Controlled { node: self, backout, started: now_millis() }));
