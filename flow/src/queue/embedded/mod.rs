@@ -60,6 +60,8 @@ impl Embedded {
                 signals: Mutex::default(),
             };
             bodies::sync_folder(&folder).and_then(|()| bodies::sync_folder(data))?;
+            // If the disk is full, the chores try again.
+            _ = store.free_leases_of_the_dead();
             Ok(Self(Arc::new(store)))
         };
         open()

@@ -55,22 +55,34 @@ impl Store {
         self.release(holder, cause).inspect_err(|_| lock(&self.chores).unreleased.push((holder.clone(), cause)))
     }
 
-    fn release(&self, holder: &Holder, cause: Cause) -> Result<()> {
-        let holder = holder.clone();
-        let stages = self.database.write(Durability::Written, move |connection| {
+    /// Comes before any get, so that the messages which were in flight keep their place in line.
+    pub(super) fn free_leases_of_the_dead(&self) -> Result<()> {
+        let sql = "SELECT DISTINCT owner, session FROM leases";
+        for (owner, session) in self.database.read(|connection| rows::<(String, i64)>(connection, sql, []))? {
+            if !self.owner.is_alive(&owner)? {
+                self.free_leases(Holder { owner: owner.into(), session }, Cause::Death)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn free_leases(&self, holder: Holder, cause: Cause) -> Result<()> {
+        self.database.write(Durability::Written, move |connection| {
             let count = "INSERT INTO backouts SELECT message, 1, ?3 FROM leases WHERE owner = ?1 AND session = ?2
                          ON CONFLICT DO UPDATE SET count = count + 1, interruptions = interruptions + ?3";
             if cause != Cause::Outage {
                 execute(connection, count, (&*holder.owner, holder.session, cause == Cause::Death))?;
             }
-            execute(connection, "DELETE FROM leases WHERE owner = ?1 AND session = ?2", holder.key())?;
-            rows::<(i64, i64)>(
-                connection,
-                "SELECT first, next FROM stages WHERE owner = ?1 AND session = ?2",
-                holder.key(),
-            )
+            execute(connection, "DELETE FROM leases WHERE owner = ?1 AND session = ?2", holder.key())
         })?;
         self.wake(|_| true);
+        Ok(())
+    }
+
+    fn release(&self, holder: &Holder, cause: Cause) -> Result<()> {
+        self.free_leases(holder.clone(), cause)?;
+        let sql = "SELECT first, next FROM stages WHERE owner = ?1 AND session = ?2";
+        let stages = self.database.read(|connection| rows::<(i64, i64)>(connection, sql, holder.key()))?;
         for (first, next) in stages {
             for rank in (0..=i64::from(HIGHEST_PRIORITY)).map(|rank| rank << SEQUENCE_BITS) {
                 let sql = "SELECT id FROM messages WHERE id >= ?1 AND id < ?2 LIMIT ?3";

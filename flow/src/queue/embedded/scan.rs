@@ -18,6 +18,7 @@ pub(super) struct Scan {
     holder: Holder,
     /// The id of the last row that was passed.
     after: i64,
+    rows_passed: i64,
     /// The message groups of which an earlier message was passed.
     busy_groups: HashSet<String>,
 }
@@ -35,6 +36,10 @@ pub(super) struct Found {
     pub file: Option<String>,
 }
 
+/// What is due comes in the order of its times.
+const NEXT_DUE: &str = "SELECT id, EXISTS (SELECT 1 FROM leases WHERE message = id) FROM messages INDEXED BY by_due
+                        WHERE queue = ?1 AND due <= ?3 ORDER BY due LIMIT 1 OFFSET ?2";
+
 /// The query for the first row after `?2` that meets `$test`, in which `?3` is the key.
 macro_rules! next_row {
     ($index:literal, $test:literal) => {
@@ -51,7 +56,7 @@ macro_rules! next_row {
 impl Scan {
     pub fn new(queue: &str, request: &Get, holder: &Holder, after: i64) -> Box<Self> {
         let (queue, request, holder) = (queue.to_owned(), request.clone(), holder.clone());
-        Box::new(Self { queue, request, holder, after, busy_groups: HashSet::new() })
+        Box::new(Self { queue, request, holder, after, rows_passed: 0, busy_groups: HashSet::new() })
     }
 
     /// Leases the message that it finds, unless it is browsing.
@@ -59,7 +64,7 @@ impl Scan {
         let now = now_millis();
         for _ in 0..ROWS_IN_A_STEP {
             let Some((id, is_leased)) = self.next_row(connection, now)? else { return Ok(Step::Nothing) };
-            self.after = id;
+            (self.after, self.rows_passed) = (id, self.rows_passed + 1);
             if is_leased {
                 continue;
             }
@@ -80,16 +85,13 @@ impl Scan {
 
     fn next_row(&self, connection: &Connection, now: i64) -> Result<Option<(i64, bool)>> {
         let ids = (significant(&self.request.message_id), significant(&self.request.correlation_id));
-        let (sql, key): (_, &dyn rusqlite::ToSql) = match &ids {
-            ([], []) if self.request.only_due => (next_row!("by_due", "due <= ?3"), &now),
-            ([], []) => (next_row!("by_queue", "?3"), &true),
-            ([], id) => (next_row!("by_correlation_id", "correlation_id = ?3"), id),
-            (id, _) => (next_row!("by_message_id", "message_id = ?3"), id),
+        let (sql, from, key): (_, _, &dyn rusqlite::ToSql) = match &ids {
+            ([], []) if self.request.only_due => (NEXT_DUE, self.rows_passed, &now),
+            ([], []) => (next_row!("by_queue", "?3"), self.after, &true),
+            ([], id) => (next_row!("by_correlation_id", "correlation_id = ?3"), self.after, id),
+            (id, _) => (next_row!("by_message_id", "message_id = ?3"), self.after, id),
         };
-        Ok(connection
-            .prepare_cached(sql)?
-            .query_row((&self.queue, self.after, key), |row| row.try_into())
-            .optional()?)
+        Ok(connection.prepare_cached(sql)?.query_row((&self.queue, from, key), |row| row.try_into()).optional()?)
     }
 
     fn admits(&self, header: &Header, now: i64) -> bool {
@@ -108,7 +110,8 @@ impl Scan {
             Some(Property::Text(group)) => Some(format!("{}\n{group}", self.queue)),
             _ => None,
         };
-        let sql = "SELECT 1 FROM leases WHERE message_group = ?1 AND (owner, session) <> (?2, ?3)";
+        let sql = "SELECT 1 FROM (SELECT owner, session FROM leases WHERE message_group = ?1 LIMIT 1)
+                   WHERE (owner, session) <> (?2, ?3)";
         if let Some(group) = &group
             && (self.busy_groups.contains(group) || exists(connection, sql, (group, &**owner, session))?)
         {

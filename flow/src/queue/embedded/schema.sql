@@ -23,6 +23,7 @@ INSERT INTO sequence VALUES (1);
 
 -- The messages that a session has got and not yet committed.
 CREATE TABLE leases (message INTEGER PRIMARY KEY, owner TEXT NOT NULL, session INTEGER NOT NULL, message_group TEXT) STRICT;
+CREATE INDEX by_group ON leases (message_group) WHERE message_group IS NOT NULL;
 CREATE TABLE backouts (message INTEGER PRIMARY KEY, count INTEGER NOT NULL, interruptions INTEGER NOT NULL) STRICT;
 
 -- The sequence numbers from `first` up to `next` are puts that are not committed. Deleting the row commits them.

@@ -19,6 +19,8 @@ const LARGEST_IN_A_ROW: u64 = 1 << 20;
 const HELD_IN_MEMORY: usize = 1 << 20;
 /// What a held put takes beside its body, roughly.
 const PUT_OVERHEAD: usize = 600;
+/// A unit of work with more leases than this stops passing over them all at each get.
+const FEW_LEASES: usize = 64;
 const SUBSCRIPTION_PREFIX: &str = "ESQL.SUBSCRIPTION.";
 
 /// Whose lease, stage or temporary queue something is.
@@ -51,9 +53,14 @@ pub(super) struct EmbeddedSession {
     subscriptions: HashMap<(String, Option<String>, String), String>,
 }
 
+/// The queue, the two ids and the selector.
+type RequestKey = (String, [Vec<u8>; 2], Option<String>);
+
 #[derive(Default)]
 struct Work {
     leased: Vec<i64>,
+    /// Once it has many leases, the last id that each kind of request took.
+    last_taken: HashMap<RequestKey, i64>,
     held: Vec<Put>,
     held_bytes: usize,
     has_stage: bool,
@@ -158,8 +165,16 @@ impl EmbeddedSession {
     fn take(&mut self, queue: &str, request: &Get) -> Result<Option<Message>> {
         let database = &self.store.database;
         let step = |scan: Box<Scan>| database.write(Durability::Written, move |connection| scan.step(connection));
-        let Some(found) = search(Scan::new(queue, request, &self.holder, 0), step)? else { return Ok(None) };
+        let key = (self.work.leased.len() > FEW_LEASES).then(|| {
+            let ids = [request.message_id.clone(), request.correlation_id.clone()];
+            (queue.to_owned(), ids, request.selector.as_ref().map(|selector| selector.text().to_owned()))
+        });
+        let resumed = key.as_ref().and_then(|key| self.work.last_taken.get(key)).copied();
+        let mut searches =
+            resumed.into_iter().chain([0]).map(|after| search(Scan::new(queue, request, &self.holder, after), step));
+        let Some(found) = searches.find_map(Result::transpose).transpose()? else { return Ok(None) };
         let id = found.id;
+        self.work.last_taken.extend(key.map(|key| (key, id)));
         self.work.leased.push(id);
         if found.header.property("JMSXGroupID").is_some() {
             self.work.note_change(queue);

@@ -94,11 +94,23 @@ fn a_get_matches_ids_whatever_their_padding_and_selectors_however_far_they_look(
     it.put(&queue(), "selected", with_property("colour", "red"));
     it.put(&queue(), "later", Header { due: Some(now_millis() + 1_000_000), ..Header::default() });
     it.put(&queue(), "due", Header { due: Some(now_millis()), ..Header::default() });
+    it.put(&queue(), "overdue", Header { due: Some(1), ..Header::default() });
     let found = |request| it.drain(&queue(), &request);
     assert_eq!(found(Get { message_id, ..Get::default() }), ["by id"]);
     assert_eq!(found(Get { correlation_id: b"abc".to_vec(), ..Get::default() }), ["correlated"]);
     assert_eq!(found(Get { selector: Selector::parse("colour = 'red'").ok(), ..Get::default() }), ["selected"]);
-    assert_eq!(found(Get { only_due: true, ..Get::default() }), ["due"]);
+    assert_eq!(found(Get { only_due: true, ..Get::default() }), ["overdue", "due"]);
+}
+
+#[test]
+fn a_long_run_of_gets_also_finds_what_arrives_ahead_of_it() {
+    let it = Fixture::new();
+    let mut session = it.session(true);
+    (0..100).for_each(|_| drop(session.put(&queue(), message("early")).unwrap()));
+    session.commit().unwrap();
+    (0..100).for_each(|_| assert_eq!(next(&mut *session, &queue(), &Get::default()).unwrap(), "early"));
+    it.put(&queue(), "urgent", Header { priority: 9, ..Header::default() });
+    assert_eq!(next(&mut *session, &queue(), &Get::default()).unwrap(), "urgent");
 }
 
 #[test]
