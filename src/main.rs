@@ -5,6 +5,7 @@ mod completions;
 mod database;
 mod eval;
 mod failure;
+mod model;
 mod program;
 mod queue;
 mod repl;

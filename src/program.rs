@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use esql_flow::SingleNode;
-use esql_flow::project::{Build, Project, Selection, Workspace};
+use esql_flow::project::{Build, Project, ProjectKind, Schemas, Selection, Workspace};
 use esql_flow::report::Reporter;
 use esql_interp::{CompileOptions, Diagnostic, Module, Program};
 
@@ -13,10 +13,16 @@ use crate::failure::Failure;
 /// Compiles the project of one module, with its libraries, and gives the module's place in [`Program::modules`].
 ///
 /// Only the errors that the module can reach, and those in files that are named, stand in its way.
-pub fn load(paths: &[PathBuf], name: Option<&str>, options: CompileOptions) -> Result<(Program, usize), Failure> {
+/// The project's schemas are added to `schemas`.
+pub fn load(
+    paths: &[PathBuf],
+    name: Option<&str>,
+    options: CompileOptions,
+    schemas: &mut Schemas,
+) -> Result<(Program, usize), Failure> {
     let workspace = Workspace::open(paths)?;
     let files = || workspace.projects().iter().flat_map(Project::esql_files).filter(|file| file.is_selected());
-    let mut candidates = Vec::new();
+    let (mut candidates, mut home) = (Vec::new(), None);
     for project in workspace.projects().iter().filter(|project| may_hold(project, name)) {
         let build = Build::new(&companions(&workspace, project), options);
         let found =
@@ -25,7 +31,9 @@ pub fn load(paths: &[PathBuf], name: Option<&str>, options: CompileOptions) -> R
         let is_selected = |module: &&Module| selected.iter().any(|file| Arc::ptr_eq(&file.source().file, &module.file));
         let places =
             found.into_iter().filter(is_selected).filter_map(|module| build.program.modules().element_offset(module));
-        candidates.push((places.collect::<Vec<_>>(), build));
+        let places: Vec<_> = places.collect();
+        home = home.or((!places.is_empty()).then_some(project));
+        candidates.push((places, build));
     }
     candidates.retain(|(places, _)| !places.is_empty());
 
@@ -44,6 +52,10 @@ pub fn load(paths: &[PathBuf], name: Option<&str>, options: CompileOptions) -> R
         }
     };
     let build = candidates.swap_remove(0).1;
+    let loose = workspace.projects().iter().filter(|project| project.kind == ProjectKind::Loose);
+    for project in home.into_iter().flat_map(|home| companions(&workspace, home)).chain(loose) {
+        schemas.add_project(&workspace, project);
+    }
     let is_blocking = |error: &&Diagnostic| blocking.iter().any(|source| Arc::ptr_eq(&source.file, &error.file));
     let named_errors = build.program.diagnostics().filter(|error| error.is_error()).filter(is_blocking);
     let reached_errors = build.program.errors_of(&build.program.modules()[place]);

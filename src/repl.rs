@@ -36,12 +36,14 @@ pub struct Setting {
     /// Sets an EXTERNAL variable
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = program::definition)]
     definitions: Vec<(String, String)>,
-    /// The message's parser: XMLNSC, XMLNS, XML, JSON or BLOB [default: by the extension, or else the first character]
+    /// The message's parser: XMLNSC, XMLNS, XML, JSON, BLOB or DFDL [default: by the extension, or else the first character]
     #[arg(long, value_parser = run::domain)]
     domain: Option<DomainId>,
     /// The message's code page [default: as its byte order mark or XML declaration says, or else 1208]
     #[arg(long, value_name = "N", value_parser = run::code_page)]
     ccsid: Option<CodePage>,
+    #[command(flatten)]
+    model: crate::model::ModelOptions,
     #[command(flatten)]
     databases: crate::database::DatabaseOptions,
 }
@@ -52,8 +54,11 @@ impl Setting {
         let mut shell = Shell::default();
         self.databases.give_to(&mut shell)?;
         self.definitions.iter().for_each(|(name, text)| shell.set_external(name, text));
-        message.map(|path| shell.open(path, self.domain, self.ccsid)).transpose()?;
-        let loaded = shell.load(&self.sources);
+        shell.use_schemas(self.model.schemas()?, self.model.parser_options(None));
+        // The sources come first, as the message's schema may be among them.
+        let (loaded, domain) = (shell.load(&self.sources), self.model.domain(self.domain));
+        self.model.check(domain, shell.models())?;
+        message.map(|path| shell.open(path, domain, self.ccsid)).transpose()?;
         Ok((shell, loaded))
     }
 }

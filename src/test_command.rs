@@ -57,6 +57,11 @@ pub struct Arguments {
     /// The time limit of a test that sets none; 0 for no limit
     #[arg(long, value_name = "SECONDS", default_value_t = 10)]
     timeout: u32,
+    /// The parser of the inputs whose test names none
+    #[arg(long, value_parser = crate::run::domain)]
+    domain: Option<esql_runtime::domain::DomainId>,
+    #[command(flatten)]
+    model: crate::model::ModelOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
@@ -105,6 +110,10 @@ impl Suite {
                 Ok(file) => suite.files.push(file),
                 Err(report) => suite.unread.push((path.display().to_string(), report)),
             }
+        }
+        let (model, encoding) = (&arguments.model, arguments.model.encoding.map(i64::from));
+        for case in suite.files.iter_mut().flat_map(|file| &mut file.cases) {
+            case.use_model(&model.schemas, arguments.domain, model.message.as_deref(), encoding);
         }
         Ok(suite)
     }

@@ -58,12 +58,23 @@ impl InputFormat {
         Ok(Self { domain, code_page, options: Options::default(), properties, presets: Vec::new() })
     }
 
+    /// Sets the parser's options, and the Properties that show them.
+    pub fn with_options(mut self, options: Options) -> Self {
+        (self.properties.message_set, self.properties.message_type) =
+            (options.message_set.clone(), options.message_type.clone());
+        if options.encoding != 0 {
+            self.properties.encoding = options.encoding;
+        }
+        Self { options, ..self }
+    }
+
     /// A message of Properties, any presets and a body, which is parsed when the options say.
     pub fn receive(&self, tree: &mut Tree, source: Source) -> Result<Assembly> {
         let assembly = Assembly::new(tree);
         self.properties.add_to(tree, assembly.root);
         Preset::apply_all(&self.presets, tree, assembly, &self.properties)?;
-        let body = tree.parse(self.domain, BitStream { source, code_page: Some(self.code_page) }, &self.options)?;
+        let bit_stream = BitStream { source, code_page: Some(self.code_page) };
+        let body = tree.parse_with_encoding(self.domain, bit_stream, self.properties.encoding, &self.options)?;
         tree.insert(body, assembly.root, Position::LastChild)?;
         Ok(assembly)
     }

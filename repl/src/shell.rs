@@ -4,8 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use esql_flow::database;
+use esql_flow::project::Schemas;
 use esql_grammar::ast::{DottedName, File, Item};
 use esql_interp::{DatabaseErrors, Diagnostic, Evaluated, Session, Severity, Source, Vm, Wreck};
+use esql_runtime::domain::Options;
 use esql_runtime::exception::SourceFile;
 use esql_runtime::{Value, interrupt};
 
@@ -33,6 +35,9 @@ pub struct Shell {
     /// Advice that is to follow the report of this entry's problem.
     pub(crate) after_report: Option<&'static str>,
     pub(crate) has_ended: bool,
+    pub(crate) schemas: Schemas,
+    /// Those with which a message is opened.
+    pub(crate) parser_options: Options,
 }
 
 impl Default for Shell {
@@ -48,7 +53,8 @@ impl Shell {
     fn on(vm: Vm) -> Self {
         let (session, lines) = (Session::new(vm), Some(DEFAULT_LINES));
         let (host, loaded, place, schema, greeting, after_report, has_ended) = Default::default();
-        Self { session, host, lines, loaded, place, schema, greeting, after_report, has_ended }
+        let (schemas, parser_options) = Default::default();
+        Self { session, host, lines, loaded, place, schema, greeting, after_report, has_ended, schemas, parser_options }
     }
 
     /// A shell at the place where a module failed on `vm`.

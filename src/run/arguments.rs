@@ -3,12 +3,14 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::ValueEnum;
 use esql_flow::records::{self, Framing};
 use esql_flow::sources::about;
 use esql_flow::{InputFormat, Preset};
 use esql_runtime::domain::{DomainId, JsonSettings, Options};
+use esql_runtime::models::Models;
 use esql_runtime::{Bytes, CodePage, options};
 
 use super::target::names_folder;
@@ -59,7 +61,7 @@ pub struct Arguments {
     #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
     pub jobs: u16,
 
-    /// The input's parser: XMLNSC, XMLNS, XML, JSON or BLOB [default: by the extension, or else the first character]
+    /// The input's parser: XMLNSC, XMLNS, XML, JSON, BLOB or DFDL [default: by the extension, or else the first character]
     #[arg(long, value_parser = domain, help_heading = "Parsing")]
     pub domain: Option<DomainId>,
     /// The input's code page [default: as its byte order mark or XML declaration says, or else 1208]
@@ -87,6 +89,12 @@ pub struct Arguments {
     /// Reports the source lines that took the most time
     #[arg(long, conflicts_with = "trace", help_heading = "Watching")]
     pub profile: bool,
+
+    #[command(flatten)]
+    pub model: crate::model::ModelOptions,
+    /// Those of `--schema` and of the module's project, once that is known.
+    #[arg(skip = Models::none())]
+    pub models: Arc<Models>,
 
     #[command(flatten)]
     pub databases: crate::database::DatabaseOptions,
@@ -122,6 +130,7 @@ impl Arguments {
         for path in self.inputs.iter().filter(|path| !is_standard(path)) {
             check_readable(path).map_err(|error| about(path, error))?;
         }
+        self.model.check(self.domain, &self.models)?;
         let refused = |flag, text: &str| Failure::Usage(format!("{flag}: {text}"));
         if self.profile && self.jobs > 1 {
             return Err(refused("--profile", "it times one thread, so leave out --jobs"));
@@ -165,7 +174,7 @@ impl Arguments {
                 Retained::ProcessingInstructions => options::PROCESSING_INSTRUCTIONS_RETAIN_ALL,
             }
         });
-        Options { bits, opaque_elements: self.opaque.clone(), ..Options::default() }
+        Options { bits, opaque_elements: self.opaque.clone(), ..self.model.parser_options(Some(self.models.clone())) }
     }
 
     pub fn json_settings(&self) -> JsonSettings {

@@ -47,11 +47,13 @@ struct Job {
 /// Whether a run may go on. `Break` follows a failure that has been reported.
 type Verdict = io::Result<ControlFlow<()>>;
 
-pub fn run(arguments: Arguments) -> Result<(), Failure> {
+pub fn run(mut arguments: Arguments) -> Result<(), Failure> {
     let started = Instant::now();
     let options = CompileOptions { observed: arguments.profile || arguments.debug, traced: arguments.trace };
     // A failed run does not wait for its threads, so what they use lasts as long as the process.
-    let (program, module) = program::load(&arguments.sources, arguments.module.as_deref(), options)?;
+    let mut schemas = arguments.model.schemas()?;
+    let (program, module) = program::load(&arguments.sources, arguments.module.as_deref(), options, &mut schemas)?;
+    (arguments.models, arguments.domain) = (schemas.into_models(), arguments.model.domain(arguments.domain));
     let program = Box::leak(Box::new(program));
     let node = program::deploy(program, &program.modules()[module], &arguments.definitions)?;
     arguments.check()?;

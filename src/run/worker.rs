@@ -40,6 +40,7 @@ struct Message<'a> {
 impl Worker {
     pub fn new(job: &'static Job) -> Self {
         let mut vm = Vm::new(job.shared.clone());
+        vm.tree.models = job.arguments.models.clone();
         vm.tree.json = job.arguments.json_settings();
         if job.arguments.debug {
             vm.keep_wrecks();
@@ -138,8 +139,8 @@ impl Worker {
     fn format_of(&self, path: &Path, source: &Source) -> Result<InputFormat> {
         let arguments = &self.job.arguments;
         let domain = arguments.domain.or_else(|| InputFormat::domain_of_file(path));
-        let mut format = InputFormat::new(domain, arguments.ccsid, &source.window(0, CodePage::DETECTION_LEN)?.bytes)?;
-        format.options = arguments.parser_options();
+        let format = InputFormat::new(domain, arguments.ccsid, &source.window(0, CodePage::DETECTION_LEN)?.bytes)?;
+        let mut format = format.with_options(arguments.parser_options());
         // If `--records lines` was forgotten, the module would quietly see only the first line.
         if InputFormat::is_file_of_lines(path) {
             format.options.bits |= options::PARSE_COMPLETE;

@@ -58,6 +58,22 @@ impl Case {
         self.line
     }
 
+    /// Adds schemas, and says how the input is parsed if the test does not.
+    pub fn use_model(
+        &mut self,
+        schemas: &[PathBuf],
+        domain: Option<DomainId>,
+        message: Option<&str>,
+        encoding: Option<i64>,
+    ) {
+        self.subject.schemas.extend_from_slice(schemas);
+        let input = &mut self.input;
+        if input.domain.is_none() && input.message.is_none() {
+            (input.domain, input.message) = (domain, message.map(String::from));
+        }
+        input.encoding = input.encoding.or(encoding);
+    }
+
     /// What reports call the ESQL that is written in the test.
     pub(super) fn title(&self) -> String {
         format!("{}: {}", self.file_name(), self.name)
@@ -70,13 +86,14 @@ impl Case {
         let contents =
             self.input.body.iter().chain(replies).chain(&self.database).chain(&self.expected.want).chain(golden);
         let files = contents.filter_map(|content| if let Form::File(path) = &content.form { Some(path) } else { None });
-        files.chain(&self.subject.sources).map(PathBuf::as_path)
+        files.chain(&self.subject.sources).chain(&self.subject.schemas).map(PathBuf::as_path)
     }
 }
 
 /// The ESQL under test.
 pub(super) struct Subject {
     pub sources: Vec<PathBuf>,
+    pub schemas: Vec<PathBuf>,
     pub module: Option<String>,
     /// A flow or subflow, and the label of the input node that the message leaves.
     pub flow: Option<String>,
@@ -114,6 +131,9 @@ pub(super) struct Input {
     pub body: Option<Content>,
     pub domain: Option<DomainId>,
     pub code_page: Option<CodePage>,
+    /// The DFDL message, and MQ's Encoding.
+    pub message: Option<String>,
+    pub encoding: Option<i64>,
     pub headers: Vec<Field>,
     pub local_environment: Vec<Field>,
     pub environment: Vec<Field>,

@@ -18,7 +18,7 @@ use esql_stdlib::{Clock, Context};
 
 use super::case::{Case, Expected, Form, Input};
 use super::field::Field;
-use super::flow::{NodeStub, UnderTest};
+use super::flow::{NodeStub, Parsing, UnderTest};
 use super::programs::Compiled;
 use super::stubs::Answering;
 use super::{Settings, driver};
@@ -76,7 +76,9 @@ pub fn execute(
     vm.context = Context::new(Box::new(FixedClock(Cell::new(case.now))));
     vm.context.set_zone(case.zone.clone());
     vm.context.seed(case.seed);
-    let input = receive(&case.input, case.now, compiled.flow().and_then(UnderTest::domain), &mut vm.tree)?;
+    vm.tree.models = compiled.models();
+    let usual = compiled.flow().map(UnderTest::parsing).unwrap_or_default();
+    let input = receive(&case.input, case.now, usual, &mut vm.tree)?;
     let mut probe = Probe {
         case,
         node_calls: vec![0; case.node_stubs.len()],
@@ -137,13 +139,12 @@ fn deploy<'p>(case: &Case, compiled: &'p Compiled) -> Result<SingleNode<'p>, Str
 }
 
 /// A fault in the body is an exception that the test may expect. One in a file is not.
-fn receive(
-    input: &Input,
-    now: NaiveDateTime,
-    usual: Option<DomainId>,
-    tree: &mut Tree,
-) -> Result<Result<Assembly>, String> {
-    let (mut domain, mut code_page) = (input.domain.or(usual), input.code_page);
+fn receive(input: &Input, now: NaiveDateTime, mut usual: Parsing, tree: &mut Tree) -> Result<Result<Assembly>, String> {
+    if let Some(message) = &input.message {
+        (usual.domain, usual.options.message_type) = (Some(DomainId::DFDL), message.as_str().into());
+    }
+    usual.options.encoding = input.encoding.unwrap_or(0);
+    let (mut domain, mut code_page) = (input.domain.or(usual.domain), input.code_page);
     let bytes = match input.body.as_ref().map(|body| &body.form) {
         None | Some(Form::Like(_)) => None,
         Some(Form::Hex(bytes)) => Some(bytes.clone()),
@@ -165,7 +166,7 @@ fn receive(
         }
         (Some(bytes), None) => InputFormat::new(domain, code_page, &bytes).and_then(|mut format| {
             format.properties.creation_time = now;
-            format.receive(tree, bytes.into())
+            format.with_options(usual.options).receive(tree, bytes.into())
         }),
         (None, _) => {
             let assembly = Assembly::new(tree);
@@ -324,7 +325,7 @@ impl Harness for Probe<'_> {
         if let Some(text) = error {
             return Err(Exception::recoverable(3162, text));
         }
-        let usual = node.properties.get("messageDomainProperty").and_then(|name| DomainId::from_name(name).ok());
+        let usual = Parsing::of(node);
         let received = receive(reply, case.now, usual, tree).or_else(|why| self.stop(why).map(|()| Ok(input)))??;
         let root = if reply.body.is_none() && reply.headers.is_empty() { input.root } else { received.root };
         tree.copy(received.local_environment, input.local_environment)?;

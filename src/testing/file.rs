@@ -36,6 +36,9 @@ const SETTINGS: &[&str] = &[
     "input",
     "domain",
     "ccsid",
+    "encoding",
+    "message",
+    "xsd",
     "headers",
     "local_environment",
     "environment",
@@ -198,6 +201,7 @@ impl<'a> Reader<'a> {
         };
         let mut subject = Subject {
             sources: keys.list("sources", |item| self.path(item))?,
+            schemas: keys.list("xsd", |item| self.path(item))?,
             module: keys.text("module")?,
             flow: keys.text("flow")?,
             at: keys.text("at")?,
@@ -224,8 +228,19 @@ impl<'a> Reader<'a> {
     }
 
     fn node_stub(&self, item: &'a Item<'a>) -> Reading<NodeStub> {
-        const KEYS: &[&str] =
-            &["node", "terminal", "reply", "domain", "ccsid", "headers", "local_environment", "error", "calls"];
+        const KEYS: &[&str] = &[
+            "node",
+            "terminal",
+            "reply",
+            "domain",
+            "message",
+            "ccsid",
+            "encoding",
+            "headers",
+            "local_environment",
+            "error",
+            "calls",
+        ];
         if self.keys.item("flow").is_none() {
             return fault(item.span(), "a stub for a node needs `flow`");
         }
@@ -250,6 +265,8 @@ impl<'a> Reader<'a> {
             })?,
             code_page: keys
                 .read("ccsid", |item| CodePage::new(keys::integer(item)?, 0).map_err(|error| refuse(item, error)))?,
+            message: keys.text("message")?,
+            encoding: keys.read("encoding", keys::integer)?,
             headers: keys.fields("headers")?,
             local_environment: keys.fields("local_environment")?,
             environment: keys.fields("environment")?,

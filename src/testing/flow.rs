@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use esql_flow::engine::{Flow, FlowModel, Lack, Resources, Role, Server, Setup, paths};
+use esql_flow::engine::{Flow, FlowModel, Lack, NodeModel, Resources, Role, Server, Setup, paths};
 use esql_flow::load::{self, FlowFile};
 use esql_flow::project::{Project, ProjectFile, ProjectKind, Workspace};
 use esql_flow::settings::{Scalar, Settings};
 use esql_interp::CompileOptions;
-use esql_runtime::domain::DomainId;
+use esql_runtime::Text;
+use esql_runtime::domain::{DomainId, Options};
 
 use super::case::{Case, Input};
 
@@ -78,13 +79,30 @@ impl UnderTest {
         Flow::link(model, &server, resources, Some(&stand_in)).map(|flow| Self { flow, input })
     }
 
-    /// The domain of the input node. A subflow's has none.
-    pub fn domain(&self) -> Option<DomainId> {
+    /// How the input node parses. A subflow's has no domain.
+    pub fn parsing(&self) -> Parsing {
         let node = &self.flow.model.nodes[self.input];
-        match node.properties.get("messageDomainProperty") {
-            Some(name) => DomainId::from_name(name).ok(),
-            None => (node.type_name != esql_flow::engine::NodeModel::SUBFLOW_INPUT).then_some(DomainId::BLOB),
+        let mut parsing = Parsing::of(node);
+        if node.type_name != NodeModel::SUBFLOW_INPUT {
+            parsing.domain = parsing.domain.or(Some(DomainId::BLOB));
         }
+        parsing
+    }
+}
+
+/// What a node's properties say of its messages.
+#[derive(Default)]
+pub struct Parsing {
+    pub domain: Option<DomainId>,
+    pub options: Options,
+}
+
+impl Parsing {
+    pub fn of(node: &NodeModel) -> Self {
+        let text = |name| node.properties.get(name).map(|value| Text::from(&**value)).unwrap_or_default();
+        let (message_set, message_type) = (text("messageSetProperty"), text("messageTypeProperty"));
+        let options = Options { message_set, message_type, ..Options::default() };
+        Self { domain: DomainId::from_name(&text("messageDomainProperty")).ok(), options }
     }
 }
 

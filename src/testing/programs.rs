@@ -7,9 +7,10 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use esql_flow::project::{Build, Project, ProjectKind, Selection, Workspace};
+use esql_flow::project::{Build, Project, ProjectKind, Schemas, Selection, Workspace};
 use esql_interp::{CompileOptions, Diagnostic, Module, Program, Source};
 use esql_runtime::exception::SourceFile;
+use esql_runtime::models::Models;
 
 use super::flow::{self, UnderTest};
 use super::{Case, driver};
@@ -38,6 +39,7 @@ struct Unit {
     program: Arc<Program>,
     /// A test of a flow is the only member, and has no module.
     flow: Option<UnderTest>,
+    models: Arc<Models>,
     files: Vec<Arc<SourceFile>>,
     members: Vec<Member>,
 }
@@ -56,11 +58,11 @@ pub struct Compiled {
 
 impl<'a> Programs<'a> {
     pub fn new(cases: &'a [&'a Case], options: CompileOptions) -> Self {
-        let (mut sets, mut shared) = (HashMap::<&[PathBuf], usize>::new(), HashMap::<usize, usize>::new());
+        let (mut sets, mut shared) = (HashMap::<[&[PathBuf]; 2], usize>::new(), HashMap::<usize, usize>::new());
         let (mut groups, mut places) = (Vec::<Group>::new(), Vec::new());
         for (index, Case { subject, .. }) in cases.iter().enumerate() {
             let count = sets.len();
-            let workspace = *sets.entry(&subject.sources).or_insert(count);
+            let workspace = *sets.entry([&subject.sources, &subject.schemas]).or_insert(count);
             let is_alone = subject.flow.is_some()
                 || subject.code.is_some()
                 || subject.schema.is_some()
@@ -94,6 +96,11 @@ impl<'a> Programs<'a> {
         let projects = projects(workspace)?;
         let files = || projects.iter().flat_map(|project| project.esql_files());
         let first = self.cases[group.members[0]];
+        let mut schemas = Schemas::default();
+        first.subject.schemas.iter().try_for_each(|path| schemas.add_path(path)).map_err(|error| error.to_string())?;
+        let loose = workspace.projects().iter().filter(|project| project.kind == ProjectKind::Loose);
+        projects.iter().copied().chain(loose).for_each(|project| schemas.add_project(workspace, project));
+        let models = schemas.into_models();
         if let Some(name) = &first.subject.flow {
             let (file, resources) = flow::find(name, workspace, &projects, self.options)?;
             let (flow, lacks) = match UnderTest::link(first, file, &resources) {
@@ -104,7 +111,7 @@ impl<'a> Programs<'a> {
             let errors = lacks.into_iter().flat_map(|lack| lack.diagnostics).collect();
             let members = vec![Member { module: Err(format!("the flow {name} is refused:{reasons}")), errors }];
             let files = files().map(|file| file.source().file.clone()).collect();
-            return Ok(Unit { files, members, program: resources.code().program.clone(), flow });
+            return Ok(Unit { files, members, program: resources.code().program.clone(), flow, models });
         }
         let code = first.subject.code.as_ref().map(|code| Source::parse(first.title(), code));
         let chosen = |least| files().filter(move |file| file.selection >= least).map(|file| file.source()).chain(&code);
@@ -154,6 +161,7 @@ impl<'a> Programs<'a> {
             members,
             program: Arc::new(build.program),
             flow: None,
+            models,
         })
     }
 }
@@ -196,6 +204,10 @@ fn choose(program: &Program, candidates: &[Vec<usize>; 3], name: Option<&str>) -
 }
 
 impl Compiled {
+    pub fn models(&self) -> Arc<Models> {
+        self.unit.models.clone()
+    }
+
     pub fn program(&self) -> &Program {
         &self.unit.program
     }

@@ -115,8 +115,9 @@ impl Arrival<'_> {
             DomainId::BLOB => Ok(CodePage::UTF8),
             _ => CodePage::new(self.properties.ccsid, self.properties.encoding),
         };
-        let (body, outcome) = match code_page.and_then(|it| tree.parse(self.domain, bit_stream(Some(it)), self.options))
-        {
+        let (body, outcome) = match code_page.and_then(|it| {
+            tree.parse_with_encoding(self.domain, bit_stream(Some(it)), self.properties.encoding, self.options)
+        }) {
             Ok(body) => (body, Ok(())),
             Err(exception) => (tree.parse(DomainId::BLOB, bit_stream(None), &Options::default())?, Err(exception)),
         };

@@ -30,6 +30,8 @@ impl Setup<'_> {
             ..Properties::default()
         };
         let domain = self.domain("messageDomainProperty").unwrap_or(DomainId::BLOB);
+        // A splitter has no tree to find them in.
+        options.models = (domain == DomainId::DFDL).then(|| self.resources.models.clone());
         InputFormat { domain, code_page: CodePage::UTF8, options, properties, presets: Vec::new() }
     }
 

@@ -55,6 +55,7 @@ impl Node for ResetContent {
                 (None, _) => None,
             };
             let source = bytes_of(tree, input.root)?;
+            options.encoding = tree.encoding_of(old)?.1.unwrap_or(0);
             let body = tree.parse(domain, BitStream { source, code_page }, &options)?;
             tree.insert(body, old, Position::NextSibling)?;
             tree.delete(old);

@@ -11,7 +11,7 @@ use esql_runtime::{Exception, Result};
 use super::{Content, Project, ProjectKind, Workspace};
 use crate::sources;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Schemas {
     /// The nearest first.
     libraries: Vec<Library>,
@@ -19,6 +19,7 @@ pub struct Schemas {
     in_memory: HashMap<PathBuf, Vec<u8>>,
 }
 
+#[derive(Clone)]
 struct Library {
     name: String,
     root: PathBuf,
@@ -51,6 +52,9 @@ impl Schemas {
     /// Adds the schemas of a project and of its libraries.
     pub fn add_project(&mut self, workspace: &Workspace, project: &Project) {
         for library in workspace.closure(project) {
+            if self.libraries.iter().any(|known| !known.name.is_empty() && known.root == library.root) {
+                continue;
+            }
             let mut files = Vec::new();
             for file in library.files.iter().filter(|file| file.has_extension("xsd")) {
                 files.push(match &file.content {
@@ -68,7 +72,7 @@ impl Schemas {
     }
 
     pub fn into_models(self) -> Arc<Models> {
-        Models::new(Box::new(self), None)
+        Models::new(Box::new(self), Some(&esql_dfdl::Dfdl))
     }
 }
 

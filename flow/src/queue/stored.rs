@@ -48,6 +48,7 @@ pub fn unpack(tree: &mut Tree, root: NodeId, Message { header, body }: &Message)
     // An empty body stands in for the real one while the headers are asked how it was written.
     let stand_in = tree.append_folder(root, domain.name());
     let code_page = Some(tree.code_page_of(stand_in)?);
+    options.encoding = tree.encoding_of(stand_in)?.1.unwrap_or(0);
     tree.delete(stand_in);
     let body = tree.parse(domain, BitStream { source: body.clone(), code_page }, &options)?;
     tree.insert(body, root, Position::LastChild)

@@ -94,7 +94,7 @@ impl<R: Read> Records<R> {
         }
         // Lines are text whatever their domain.
         let marked = CodePage::from_byte_order_mark(block.unread()).filter(|_| *framing == Framing::Lines);
-        let mut format = InputFormat { options, ..InputFormat::new(domain, code_page.or(marked), block.unread())? };
+        let mut format = InputFormat::new(domain, code_page.or(marked), block.unread())?.with_options(options);
         let (parser, code_page) = (format.domain.parser()?, format.code_page);
         let (lines, is_text) = (Lines::new(code_page), parser.is_text());
         let (cutter, separator) = match framing {

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use esql_flow::InputFormat;
-use esql_flow::project::{Project, Selection, Workspace};
+use esql_flow::project::{Project, Schemas, Selection, Workspace};
 use esql_flow::sources::about;
 use esql_runtime::CodePage;
-use esql_runtime::domain::DomainId;
+use esql_runtime::domain::{DomainId, Options};
 use esql_runtime::message::{Assembly, Properties};
+use esql_runtime::models::Models;
 use esql_runtime::source::Source;
 
 use crate::Shell;
@@ -25,6 +26,16 @@ impl Shell {
     /// Loads the projects of these sources, with their libraries.
     pub fn load(&mut self, paths: &[PathBuf]) -> Result<(), Failed> {
         self.attempt(|shell| if paths.is_empty() { Ok(()) } else { shell.add_sources(paths) })
+    }
+
+    /// Those of the sources that are loaded come after these. `options` name the DFDL message of a file.
+    pub fn use_schemas(&mut self, schemas: Schemas, options: Options) {
+        self.session.vm.tree.models = schemas.clone().into_models();
+        (self.schemas, self.parser_options) = (schemas, options);
+    }
+
+    pub fn models(&self) -> &Models {
+        &self.session.vm.tree.models
     }
 
     pub(crate) fn open_empty_message(&mut self) {
@@ -44,7 +55,8 @@ impl Shell {
         let source = source.map_err(|error| about(path, error))?;
         let (start, length) = (source.window(0, CodePage::DETECTION_LEN)?, source.len());
         let mut format =
-            InputFormat::new(domain.or_else(|| InputFormat::domain_of_file(path)), code_page, &start.bytes)?;
+            InputFormat::new(domain.or_else(|| InputFormat::domain_of_file(path)), code_page, &start.bytes)?
+                .with_options(self.parser_options.clone());
         format.properties.creation_time = self.session.vm.context.clock.now();
         let input = format.receive(&mut self.session.vm.tree, source)?;
         self.session.set_input(input);
@@ -97,6 +109,8 @@ impl Shell {
         // Even a source that is refused is what `:reload` is to read next.
         self.loaded.retain(|known| !paths.contains(known));
         self.loaded.extend_from_slice(paths);
+        workspace.projects().iter().for_each(|project| self.schemas.add_project(&workspace, project));
+        self.session.vm.tree.models = self.schemas.clone().into_models();
         let files: Vec<_> = workspace.projects().iter().rev().flat_map(Project::esql_files).collect();
         if files.is_empty() {
             return usage("there is no .esql file there");

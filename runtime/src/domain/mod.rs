@@ -271,8 +271,9 @@ fn convert(source: &Source, code_page: CodePage) -> Result<Source> {
     spool.finish().map_err(unreadable)
 }
 
-fn refuse_validation(options: &Options) -> Result<()> {
-    if options.bits & options::VALIDATE_CONTENT_AND_VALUE != 0 {
+/// DFDL validates as it parses and writes.
+fn refuse_validation(domain: DomainId, options: &Options) -> Result<()> {
+    if domain != DomainId::DFDL && options.bits & options::VALIDATE_CONTENT_AND_VALUE != 0 {
         return Err(Exception::parser(5025, "validation against a schema is not supported"));
     }
     Ok(())
@@ -282,9 +283,21 @@ impl Tree {
     /// A loose field parsed, on demand, from `bit_stream`: the parser's root, named after its domain, or for
     /// FolderBitStream the document's top field.
     pub fn parse(&mut self, domain: DomainId, bit_stream: BitStream, options: &Options) -> Result<NodeId> {
-        refuse_validation(options)?;
-        let reader = if domain == DomainId::DFDL && options.models.is_none() {
-            domain.parser()?.open(bit_stream, &Options { models: Some(self.models.clone()), ..options.clone() })?
+        self.parse_with_encoding(domain, bit_stream, options.encoding, options)
+    }
+
+    /// As `parse`, with the Encoding that the message's headers give.
+    pub fn parse_with_encoding(
+        &mut self,
+        domain: DomainId,
+        bit_stream: BitStream,
+        encoding: i64,
+        options: &Options,
+    ) -> Result<NodeId> {
+        refuse_validation(domain, options)?;
+        let reader = if domain == DomainId::DFDL {
+            let models = options.models.clone().or_else(|| Some(self.models.clone()));
+            domain.parser()?.open(bit_stream, &Options { models, encoding, ..options.clone() })?
         } else {
             domain.parser()?.open(bit_stream, options)?
         };
@@ -308,7 +321,7 @@ impl Tree {
 
     /// Writes `field` with its own parser. An unchanged body in the same code page is written as it arrived.
     pub fn write(&mut self, field: NodeId, options: &Options, out: &mut Output) -> Result<()> {
-        refuse_validation(options)?;
+        refuse_validation(self.domain(field), options)?;
         let parser = self.domain(field).parser()?;
         match self.unchanged_bit_stream(field).filter(|_| !options.is_folder()) {
             Some(original)

@@ -186,7 +186,8 @@ impl MqGet {
         properties.add_to(tree, root);
         self.reading.add_headers(tree, root, from, &header, &properties)?;
         let code_page = (domain != DomainId::BLOB).then(|| CodePage::new(header.ccsid, header.encoding)).transpose()?;
-        let body = tree.parse(domain, BitStream { source: body, code_page }, &options)?;
+        let body =
+            tree.parse_with_encoding(domain, BitStream { source: body, code_page }, header.encoding, &options)?;
         context.worker.local::<Received>().got = Some(Received::as_in_a_tree(header));
         tree.insert(body, root, Position::LastChild).map(|()| root)
     }
