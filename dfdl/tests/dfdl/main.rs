@@ -1,0 +1,3 @@
+mod properties;
+mod round_trip;
+mod support;
