@@ -24,6 +24,8 @@ pub struct Settings {
     pub queue_managers: BTreeMap<String, crate::queue::QueueManagerSettings>,
     /// `[http]`
     pub http: crate::http::HttpSettings,
+    /// `[files]`
+    pub files: crate::nodes::file::FileSettings,
     /// `[urls]`: `"https://as.flows.name.it" = "http://127.0.0.1:8080"`
     pub urls: BTreeMap<String, String>,
     /// `[directories]`: `'C:\in' = "in"`

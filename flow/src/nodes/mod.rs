@@ -3,6 +3,7 @@
 mod aggregate;
 mod compute;
 mod control;
+pub mod file;
 mod http;
 pub mod mq;
 mod passthrough;
@@ -48,6 +49,9 @@ pub static TYPES: &[NodeType] = &[
     NodeType::new("WSReply", Role::Output, http::reply::build).titled("HTTPReply"),
     NodeType::new("WSRequest", Role::Request, http::request::build).titled("HTTPRequest"),
     NodeType::new("HTTPHeader", Role::Inner, http::header::build),
+    NodeType::new("FileInput", Role::Input, file::input::build),
+    NodeType::new("FileOutput", Role::Output, file::output::build),
+    NodeType::new("FileRead", Role::Request, file::read::build),
     // JMS and Kafka
 
     // SOAP and validation
