@@ -69,7 +69,8 @@ impl Workload {
         fs::copy(&self.program, self.scratch.path().join("program.esql")).unwrap();
         let mut text = format!("domain = '{}'\n", if self.is_xml { "XMLNSC" } else { "BLOB" });
         for (n, message) in self.messages[..ONE_AT_A_TIME].iter().enumerate() {
-            writeln!(text, "[[test]]\nname = 'm{n}'\ninput = '''{message}'''\nwant = {{ file = 'm{n}.golden' }}").unwrap();
+            writeln!(text, "[[test]]\nname = 'm{n}'\ninput = '''{message}'''\nwant = {{ file = 'm{n}.golden' }}")
+                .unwrap();
         }
         let tests = self.file("program.test.toml", text);
         succeed(esql("test").arg("--bless").arg(&tests));

@@ -40,7 +40,8 @@ fn run_page(root: &Path, page: &Path) -> Vec<Option<String>> {
             for step in format!("\n{}", body.replace("\\\n", "")).split("\n$ ").skip(1) {
                 let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
                 let printed = shell(command, folder.path());
-                let wrong = format!("{}: $ {command}\nshould print\n{expected}\nbut printed\n{printed}\n", page.display());
+                let wrong =
+                    format!("{}: $ {command}\nshould print\n{expected}\nbut printed\n{printed}\n", page.display());
                 outcomes.push((!matches(expected.trim_end(), printed.trim_end())).then_some(wrong));
             }
         }

@@ -75,10 +75,11 @@ pub fn unreadable(name: String, error: &io::Error) -> Source {
 /// Parses a file that is UTF-8, or UTF-16 with a byte order mark.
 pub fn parse(name: String, bytes: &[u8]) -> Source {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    let Some(fault) = text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_malformed && text.len() <= MAX_SOURCE_BYTES)
-    else {
-        return Source::parse(name, text);
-    };
+    // What a comment was meant to say changes no result, so one saved in a Windows code page is let through.
+    let tokens = if is_malformed { esql_grammar::highlight(&text) } else { Vec::new() };
+    let mut code = tokens.iter().filter(|(_, class)| *class != esql_grammar::TokenClass::Comment);
+    let fault_in = |span: &Span| Some(span.start as usize + text[span.range()].find(char::REPLACEMENT_CHARACTER)?);
+    let Some(fault) = code.find_map(|(span, _)| fault_in(span)) else { return Source::parse(name, text) };
     let file = Arc::new(SourceFile { name, text: text.into_owned() });
     let span = Span::new(fault as u32, (fault + char::REPLACEMENT_CHARACTER.len_utf8()) as u32);
     let error = Diagnostic::error(&file, span, "not-utf8", "this character is not UTF-8; save the file as UTF-8");

@@ -3,10 +3,11 @@
 //! A small one is held in memory. A large one stays on disk and is read in windows, not mapped: memory is then
 //! bounded by construction, and a file that another program changes gives an error rather than a signal.
 
+use std::cell::RefCell;
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
@@ -18,6 +19,7 @@ const IN_MEMORY: usize = 1 << 20;
 const WINDOW: usize = 128 << 10;
 /// Enough for a few lists of one file to be read in step.
 const WINDOWS_KEPT: usize = 4;
+const SHARED_EXCERPT: usize = 2 << 10;
 const EXCERPT_REACH: u64 = 40;
 
 /// A bit stream. Clones share it.
@@ -34,6 +36,8 @@ struct DiskFile {
     len: u64,
     modified: Option<SystemTime>,
     furthest: AtomicU64,
+    /// See `Source::set_frugal`.
+    is_frugal: AtomicBool,
     /// The most recently used window is last.
     state: Mutex<(File, Vec<Window>)>,
 }
@@ -47,14 +51,33 @@ pub struct Window {
     /// Whether the bit stream ends where `bytes` does.
     pub is_last: bool,
     is_whole: bool,
+    is_frugal: bool,
+    /// The last copy that `text` made, and where it starts in `bytes`.
+    excerpt: RefCell<(usize, Option<Bytes>)>,
 }
 
 impl Window {
-    /// The text at `range` of `bytes`, if it is UTF-8. Text is copied out of a passing window, which it would
-    /// otherwise keep alive.
-    #[inline(always)]
+    /// The text at `range` of `bytes`, if it is UTF-8.
+    #[inline]
     pub fn text(&self, range: Range<usize>) -> Option<Text> {
-        if self.is_whole { Text::shared(&self.bytes, range) } else { Text::copied(&self.bytes, range) }
+        if self.is_whole {
+            return Text::shared(&self.bytes, range);
+        }
+        if range.len() <= Text::INLINE || self.is_frugal {
+            Text::copied(&self.bytes, range)
+        } else {
+            self.long_text(range)
+        }
+    }
+
+    /// Text must not keep a passing window alive, so it shares a small copy of it with the texts that follow.
+    fn long_text(&self, range: Range<usize>) -> Option<Text> {
+        let (start, excerpt) = &mut *self.excerpt.borrow_mut();
+        if range.start < *start || excerpt.as_ref().is_none_or(|excerpt| range.end > *start + excerpt.len()) {
+            let end = range.end.max(range.start + SHARED_EXCERPT).min(self.bytes.len());
+            (*start, *excerpt) = (range.start, Some(self.bytes[range.start..end].into()));
+        }
+        Text::shared(excerpt.as_ref()?, range.start - *start..range.end - *start)
     }
 
     fn end(&self) -> u64 {
@@ -96,6 +119,7 @@ impl Source {
             len: metadata.len(),
             modified: metadata.modified().ok(),
             furthest: AtomicU64::new(0),
+            is_frugal: AtomicBool::new(false),
             state: Mutex::new((file, Vec::new())),
         })))
     }
@@ -120,6 +144,14 @@ impl Source {
         }
     }
 
+    /// While this is set, each text gets a copy of only its own bytes: that is slower, and smaller.
+    #[inline]
+    pub(crate) fn set_frugal(&self, is_frugal: bool) {
+        if let Store::Disk(file) = &self.0 {
+            file.is_frugal.store(is_frugal, Ordering::Relaxed);
+        }
+    }
+
     /// How far reading has come, for a progress bar.
     pub fn progress(&self) -> u64 {
         match &self.0 {
@@ -132,8 +164,17 @@ impl Source {
     #[inline]
     pub fn window(&self, offset: u64, wanted: usize) -> Result<Window> {
         match &self.0 {
-            Store::Memory(bytes) => Ok(Window { bytes: bytes.clone(), start: 0, is_last: true, is_whole: true }),
-            Store::Disk(file) => file.window(offset, wanted),
+            Store::Memory(bytes) => Ok(Window {
+                bytes: bytes.clone(),
+                start: 0,
+                is_last: true,
+                is_whole: true,
+                is_frugal: false,
+                excerpt: RefCell::default(),
+            }),
+            Store::Disk(file) => file
+                .window(offset, wanted)
+                .map(|window| Window { is_frugal: file.is_frugal.load(Ordering::Relaxed), ..window }),
         }
     }
 
@@ -208,6 +249,8 @@ impl DiskFile {
         }
         let len = checked_value_len((end - offset).max(WINDOW as u64).min(self.len - offset))?;
         crate::interrupt::before_reading(len)?;
+        // A window that had to grow for one long item is not kept beside the next.
+        windows.retain(|window| window.bytes.len() <= WINDOW);
         let mut bytes = if windows.len() == WINDOWS_KEPT { windows.remove(0).bytes } else { Bytes::default() };
         file.seek(SeekFrom::Start(offset)).map_err(unreadable)?;
         bytes
@@ -221,7 +264,14 @@ impl DiskFile {
         if bytes.len() < len || now.len() != self.len || now.modified().ok() != self.modified {
             return Err(unreadable(io::Error::other("another program changed it while it was being read")));
         }
-        let window = Window { bytes, start: offset, is_last: offset + len as u64 == self.len, is_whole: false };
+        let window = Window {
+            bytes,
+            start: offset,
+            is_last: offset + len as u64 == self.len,
+            is_whole: false,
+            is_frugal: false,
+            excerpt: RefCell::default(),
+        };
         self.furthest.fetch_max(window.end(), Ordering::Relaxed);
         windows.push(window.clone());
         Ok(window)

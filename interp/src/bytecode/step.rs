@@ -20,6 +20,11 @@ pub enum Step {
         name: Symbol,
         kind: Option<u32>,
     },
+    /// `Item[n]`, with a name that the source spells out.
+    Nth {
+        name: Symbol,
+        n: Operand,
+    },
     General(Box<GeneralStep>),
 }
 
@@ -65,7 +70,17 @@ impl Step {
     pub fn has_kind(&self) -> bool {
         match self {
             Self::Named { kind, .. } => kind.is_some(),
+            Self::Nth { .. } => false,
             Self::General(step) => step.kind.is_some(),
+        }
+    }
+
+    #[inline]
+    pub fn index(&self) -> StepIndex {
+        match self {
+            Self::Named { .. } => StepIndex::First,
+            Self::Nth { n, .. } => StepIndex::FromStart(*n),
+            Self::General(step) => step.index,
         }
     }
 
@@ -92,6 +107,7 @@ impl fmt::Debug for Step {
                     [uri, local] => write!(f, "{{{uri}}}:{local}"),
                 }
             }
+            &Self::Nth { name, n } => write!(f, "{:?}[{n:?}]", Self::Named { name, kind: None }),
             Self::General(step) => {
                 step.kind.map_or(Ok(()), |kind| write!(f, "({kind:?})"))?;
                 write!(f, "{:?}:{:?}", step.namespace, step.local)?;

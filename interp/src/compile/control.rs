@@ -21,6 +21,7 @@ pub(super) enum Enclosing {
     Handler,
     /// The caller reads the register, so the value has to go back to it.
     BoxedParameter {
+        data_type: esql_runtime::Type,
         register: Reg,
         field: FieldReg,
     },
@@ -159,8 +160,9 @@ impl Compiler<'_> {
             match self.enclosing[place] {
                 Enclosing::Labelled { .. } => {}
                 Enclosing::Lock | Enclosing::Handler => self.emit(Op::Close),
-                Enclosing::BoxedParameter { register, field } => {
-                    self.emit(Op::Read { dst: register, path: field.into() })
+                Enclosing::BoxedParameter { data_type, register, field } => {
+                    self.emit(Op::Read { dst: register, path: field.into() });
+                    self.emit(Op::Convert { dst: register, to: data_type, src: register.into() });
                 }
             }
         }

@@ -254,6 +254,9 @@ impl Compiler<'_> {
             (NamePart::Fixed(namespace), NamePart::Fixed(local), StepIndex::First) => {
                 Step::Named { name: Symbol::qualified(&namespace.text(), &local.text()), kind }
             }
+            (NamePart::Fixed(namespace), NamePart::Fixed(local), StepIndex::FromStart(n)) if kind.is_none() => {
+                Step::Nth { name: Symbol::qualified(&namespace.text(), &local.text()), n }
+            }
             _ => Step::General(Box::new(step)),
         }
     }

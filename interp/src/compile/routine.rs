@@ -78,10 +78,10 @@ impl Compiler<'_> {
     /// Moves a parameter that a REFERENCE points at into a field.
     fn box_parameter(&mut self, register: Reg, local: usize) {
         let field = self.new_cell(register.into());
-        if let Binding::Scalar { slot, .. } = &mut self.scope.locals[local].1 {
+        if let Binding::Scalar { slot, data_type, .. } = &mut self.scope.locals[local].1 {
             *slot = Slot::Field(field);
+            self.enclosing.push(super::control::Enclosing::BoxedParameter { data_type: *data_type, register, field });
         }
-        self.enclosing.push(super::control::Enclosing::BoxedParameter { register, field });
     }
 
     fn is_main(&self) -> bool {

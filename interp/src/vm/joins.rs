@@ -18,8 +18,8 @@ use crate::bytecode::{FieldReg, JoinOp, JoinSite};
 /// The searches of one list that are made row by row before its index is built.
 const PATIENCE: u32 = 2;
 const FEWEST_ROWS: u64 = 8;
-/// While the tree is smaller than this, an indexed row stays in memory. Later ones are found again by their place.
-const PINNED_FIELDS: usize = 1 << 20;
+/// While the tree is smaller than this, indexed rows stay in memory. Otherwise they are found again by their place.
+pub(super) const SPARED_FIELDS: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Joins {
@@ -39,6 +39,7 @@ struct Index {
     patience: u32,
     stamp: Option<u64>,
     is_sealed: bool,
+    is_huge: bool,
     rows: Vec<Row>,
     /// The type in which keys were hashed, and the first row for each hash; none if some key has no such value.
     table: Option<(Type, Option<HashMap<u64, u32>>)>,
@@ -70,8 +71,12 @@ impl Joins {
             .for_each(|index| *index = Index::default());
     }
 
-    pub fn held(&self) -> impl Iterator<Item = Reference> {
-        self.indexes.values().filter(|index| !index.list.1).flat_map(|index| index.rows.iter().map(|row| row.field))
+    /// The parents of the rows that are indexed, or being indexed, in this thread's tree.
+    pub fn lists(&self) -> impl Iterator<Item = Reference> {
+        self.indexes
+            .values()
+            .filter(|index| !index.list.1 && !index.rows.is_empty() && !index.is_huge)
+            .map(|index| index.list.0)
     }
 }
 
@@ -111,10 +116,9 @@ impl Vm {
     }
 
     pub(super) fn add_join_key(&mut self, site: JoinSite, depth: usize, state: FieldReg, key: &Value) {
-        let row = self.cursor(state);
-        let field =
-            if row.shared || self.tree.live_fields() < PINNED_FIELDS { row.field } else { Reference::default() };
+        let field = self.cursor(state).field;
         let index = self.joins.indexes.entry((site, depth)).or_default();
+        index.is_huge |= self.tree.live_fields() > SPARED_FIELDS;
         if let Some(key_type) = key.data_type() {
             index.has_mixed_keys |= *index.key_type.get_or_insert(key_type) != key_type;
         }

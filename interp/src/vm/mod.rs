@@ -228,7 +228,10 @@ impl Vm {
     #[cold]
     fn collect(&mut self) {
         let held = self.cursors.iter().filter(|cursor| !cursor.shared).map(|cursor| cursor.field);
-        self.tree.collect(held.chain(self.joins.held()));
+        if self.tree.live_fields() < 2 * joins::SPARED_FIELDS {
+            self.joins.lists().for_each(|list| self.tree.spare(list));
+        }
+        self.tree.collect(held);
     }
 }
 

@@ -17,6 +17,7 @@ pub(super) fn filter(tree: &mut Tree, registers: &Registers, step: &Step) -> Res
             let filter = Filter::named(tree.names.link(name));
             Ok(kind.map_or(filter, |kind| filter.of_kind(kind)))
         }
+        Step::Nth { name, .. } => Ok(Filter::named(tree.names.link(name))),
         Step::General(ref step) => general_filter(tree, registers, step),
     }
 }
@@ -51,6 +52,10 @@ fn select(tree: &mut Tree, registers: &Registers, parent: NodeId, step: &Step) -
         Step::Named { name, kind: None } => {
             let name = tree.names.link(name);
             tree.child_called(parent, name)
+        }
+        Step::Nth { name, n } => {
+            let name = tree.names.link(name);
+            tree.nth_child_called(parent, name, subscript(registers.get(n))?)
         }
         _ => select_other(tree, registers, parent, step),
     }
@@ -110,9 +115,7 @@ pub(super) fn create(tree: &mut Tree, registers: &Registers, mut node: NodeId, m
 
 fn create_other(tree: &mut Tree, registers: &Registers, parent: NodeId, step: &Step) -> Result<NodeId> {
     let filter = filter(tree, registers, step)?;
-    if let Step::General(step) = step {
-        check_no_gap(tree, registers, parent, step, &filter)?;
-    }
+    check_no_gap(tree, registers, parent, step.index(), &filter)?;
     Ok(add(tree, parent, &filter))
 }
 
@@ -127,12 +130,12 @@ fn check_no_gap(
     tree: &mut Tree,
     registers: &Registers,
     parent: NodeId,
-    step: &GeneralStep,
+    index: StepIndex,
     filter: &Filter,
 ) -> Result<()> {
-    let (StepIndex::FromStart(n) | StepIndex::FromEnd(n)) = step.index else { return Ok(()) };
+    let (StepIndex::FromStart(n) | StepIndex::FromEnd(n)) = index else { return Ok(()) };
     let (n, count) = (subscript(registers.get(n))?, tree.count_children(parent, filter)?);
-    if n == count + 1 && (count == 0 || matches!(step.index, StepIndex::FromStart(_))) {
+    if n == count + 1 && (count == 0 || matches!(index, StepIndex::FromStart(_))) {
         return Ok(());
     }
     let name = filter.local().map_or("*", |local| tree.names.text(local));

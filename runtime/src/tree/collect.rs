@@ -33,6 +33,7 @@ pub(super) struct Collector {
     /// Pages opened, since the budget last grew, at times when that was most of the work.
     churn: usize,
     pins: Vec<Reference>,
+    spared: Vec<Reference>,
 }
 
 /// One collection's way through the trees that are held.
@@ -70,6 +71,7 @@ impl Default for Collector {
             opened: Opened::default(),
             churn: 0,
             pins,
+            spared: Vec::new(),
         }
     }
 }
@@ -85,6 +87,12 @@ impl Tree {
     pub fn set_budget(&mut self, fields: usize) {
         self.collector.first_budget = fields;
         (self.collector.budget, self.collector.limit) = (fields, fields);
+    }
+
+    /// Whether fields are staying in memory, as against passing through it.
+    #[inline]
+    pub(super) fn is_large(&self) -> bool {
+        self.nodes.live > 4 * FIRST_BUDGET
     }
 
     #[inline]
@@ -106,6 +114,11 @@ impl Tree {
     pub fn pin(&mut self, node: NodeId) -> usize {
         self.collector.pins.push(self.reference(node));
         self.collector.pins.len() - 1
+    }
+
+    /// Has the next collection leave everything under a field in memory, without looking at it.
+    pub fn spare(&mut self, field: Reference) {
+        self.collector.spared.push(field);
     }
 
     /// Undoes a `pin` and all later ones.
@@ -156,7 +169,8 @@ impl Tree {
     pub fn collect(&mut self, held: impl Iterator<Item = Reference>) {
         let (mut marked, mut roots) = (Vec::new(), Vec::new());
         self.answers.forget();
-        for reference in held.chain(self.collector.pins.clone()) {
+        let spared = std::mem::take(&mut self.collector.spared);
+        for reference in held.chain(self.collector.pins.clone()).chain(spared.iter().copied()) {
             roots.extend(self.mark(self.resolve(reference).unwrap_or_default(), &mut marked));
         }
         let recent = self.indexes.iter().flat_map(|(&parent, index)| index.recent.map(|child| (parent, child)));
@@ -171,7 +185,9 @@ impl Tree {
         }
         let mut survey = Survey { pending: roots, ..Survey::default() };
         while let Some(parent) = survey.pending.pop() {
-            self.fold_children(parent, &mut survey);
+            if !spared.contains(&self.reference(parent)) {
+                self.fold_children(parent, &mut survey);
+            }
         }
         // Finding what is unreachable takes a look at every field, so it waits until folding is not enough.
         let Collector { budget, weight, unswept_weight, swept_live, .. } = &mut self.collector;

@@ -41,7 +41,7 @@ impl Tree {
     pub fn child(&mut self, parent: NodeId, filter: &Filter) -> Result<Option<NodeId>> {
         match self.glance(parent, |child| filter.matches(child)) {
             Some(settled) => Ok(settled.get()),
-            None => self.nth_child(parent, filter, 1),
+            None => self.search_nth(parent, filter, 1),
         }
     }
 
@@ -50,7 +50,7 @@ impl Tree {
     pub fn child_called(&mut self, parent: NodeId, name: Name) -> Result<Option<NodeId>> {
         match self.glance(parent, |child| child.name.bits() == name.bits()) {
             Some(settled) => Ok(settled.get()),
-            None => self.nth_child(parent, &Filter::named(name), 1),
+            None => self.nth_child_called(parent, name, 1),
         }
     }
 
@@ -79,10 +79,19 @@ impl Tree {
     }
 
     /// The `n`th child that matches, from 1.
+    #[inline(always)]
     pub fn nth_child(&mut self, parent: NodeId, filter: &Filter, n: u64) -> Result<Option<NodeId>> {
-        if let Some(child) = self.answers.recall(parent, filter, n) {
-            return Ok(Some(child));
+        match self.answers.recall(parent, filter, n) {
+            Some(child) => Ok(Some(child)),
+            None => self.search_nth(parent, filter, n),
         }
+    }
+
+    pub fn nth_child_called(&mut self, parent: NodeId, name: Name, n: u64) -> Result<Option<NodeId>> {
+        self.nth_child(parent, &Filter::named(name), n)
+    }
+
+    fn search_nth(&mut self, parent: NodeId, filter: &Filter, n: u64) -> Result<Option<NodeId>> {
         match self.scan(parent, filter, n)? {
             Scan::Found(child) => Ok(Some(child)),
             Scan::Counted(_) => Ok(None),

@@ -322,6 +322,7 @@ impl Tree {
         let from = self.settle(gap)?;
         let Node { parent, previous, next, domain, flags, .. } = self.nodes[gap];
         let reader = self.reader(from.origin).clone();
+        reader.bit_stream().source.set_frugal(self.is_large());
 
         // The reader appends, so the list is cut at the gap meanwhile.
         let last = self.nodes[parent].last;

@@ -58,6 +58,8 @@ impl Shape {
 struct Padded([u8; INLINE]);
 
 impl Text {
+    /// Text of up to so many bytes allocates nothing.
+    pub const INLINE: usize = INLINE;
     pub const EMPTY: Self = Self(Repr::Inline { shape: Shape::A0, bytes: Padded([0; INLINE]) });
 
     /// Copies `source[range]`, if it is UTF-8. The bytes around the range only make the copy quicker.
