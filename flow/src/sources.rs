@@ -85,3 +85,15 @@ pub fn parse(name: String, bytes: &[u8]) -> Source {
     let error = Diagnostic::error(&file, span, "not-utf8", "this character is not UTF-8; save the file as UTF-8");
     Source { file, syntax: Default::default(), errors: vec![error], inside: None }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn another_code_page_is_refused_only_where_it_could_change_a_result() {
+        let codes = |bytes: &[u8]| {
+            super::parse("a.esql".into(), bytes).errors.iter().map(|error| error.code).collect::<Vec<_>>()
+        };
+        assert_eq!(codes(b"-- caf\xE9\nDECLARE a CHAR 'cafe'; /* \xF1 */"), [""; 0]);
+        assert_eq!(codes(b"DECLARE a CHAR 'caf\xE9';"), ["not-utf8"]);
+    }
+}

@@ -21,10 +21,10 @@ fn schema(content: &str) -> String {
 /// The fields, and what they are written as.
 fn outcome(content: &str, bytes: &[u8]) -> Result<(String, Vec<u8>), String> {
     let tree = &mut tree_with(&schema(content));
-    let mut run = || {
+    let mut run = || -> esql_runtime::Result<_> {
         let body = parse(tree, "r", bytes, CodePage::UTF8)?;
         let root = tree.first_child(body)?.unwrap();
-        esql_runtime::Result::Ok((described(tree, root)?, write(tree, body, CodePage::UTF8)?))
+        Ok((described(tree, root)?, write(tree, body, CodePage::UTF8)?))
     };
     run().map_err(|exception| exception.text)
 }

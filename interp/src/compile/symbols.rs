@@ -120,18 +120,21 @@ impl Definition<'_> {
     }
 }
 
+/// An error, with the chunk that it belongs to if there is one.
+type Placed = (Option<ChunkId>, Diagnostic);
+
 struct Collector<'s> {
     symbols: Symbols,
     definitions: Vec<Definition<'s>>,
     /// Each with the chunk that it spoils, if there is one.
-    errors: Vec<(Option<ChunkId>, Diagnostic)>,
+    errors: Vec<Placed>,
 }
 
 impl Symbols {
     pub(super) fn collect<'s>(
         sources: &[&'s Source],
         options: CompileOptions,
-    ) -> (Self, Vec<Definition<'s>>, Vec<(Option<ChunkId>, Diagnostic)>) {
+    ) -> (Self, Vec<Definition<'s>>, Vec<Placed>) {
         let symbols = Self { options, global_fields: FieldReg::CORRELATION_NAMES, ..Self::default() };
         let mut collector = Collector { symbols, definitions: Vec::new(), errors: Vec::new() };
         collector.schema_place(String::new());
