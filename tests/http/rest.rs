@@ -8,7 +8,7 @@ const SWAGGER: &str = r##"{"swagger": "2.0", "basePath": "/v1",
         "/files/{name}.{type}": {"parameters": [{"$ref": "#/parameters/key"}],
             "get": {"operationId": "file", "parameters": [{"name": "tag", "in": "query"}]},
             "delete": {"operationId": "unwritten"}},
-        "/files/{name}": {"post": {"operationId": "form", "parameters": [{"name": "size", "in": "formData"}]}},
+        "/files/{name}": {"post": {"parameters": [{"name": "size", "in": "formData"}]}},
         "/files/index.html": {"get": {"operationId": "index"}}}}"##;
 
 #[test]
@@ -18,7 +18,7 @@ fn a_descriptor_ties_operations_to_labels() {
         "In HTTPInput URLSpecifier=/v1* faultFormat=JSON",
         "Route RouteToLabel",
         "A Label labelName=file",
-        "B Label labelName=form",
+        "B Label labelName=postName",
         "C Label labelName=index",
         "Show Compute",
         "Reply HTTPReply",
@@ -33,7 +33,7 @@ fn a_descriptor_ties_operations_to_labels() {
     let file = server.call("GET /v1/files/a%2Fb.tar.gz?tag=1&other=2&tag=3|key: k", "");
     assert_eq!(file.body, "<file><name>a/b</name><type>tar.gz</type><tag>1</tag><tag>3</tag><Key>k</Key></file>");
     let form = server.call("POST /v1/files/a/|Content-Type: application/x-www-form-urlencoded", "size=4");
-    assert_eq!(form.body, "<form><name>a</name><size>4</size></form>");
+    assert_eq!(form.body, "<postName><name>a</name><size>4</size></postName>");
     assert_eq!(server.call("GET /v1/files/index.html", "").body, "<index>GET</index>");
     let refused = ["GET /v1/files/a.b", "GET /v1/files", "PUT /v1/files/a.b", "DELETE /v1/files/a.b"]
         .map(|it| server.call(it, ""));
@@ -46,7 +46,7 @@ fn a_definition_that_cannot_be_used_refuses_the_flow() {
     let site = Site::new();
     site.flow("Api", "In -> Reply", &["In HTTPInput URLSpecifier=/* definitionFile=api.yaml", "Reply HTTPReply"]);
     for (definition, reason) in [
-        ("paths: {/a: {get: {responses: {200: {}}}}}", "get /a has no operationId"),
+        ("responses: {200: {}}", "neither a Swagger nor an OpenAPI"),
         ("paths: {/a: {$ref: '#/paths/~1a'}}", "without end"),
         ("paths: [", "api.yaml: "),
     ] {

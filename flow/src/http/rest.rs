@@ -66,17 +66,20 @@ impl Api {
                 .and_then(|yaml| serde_json::to_value(yaml).map_err(|error| error.to_string()))?,
         };
         let mut operations = Vec::new();
-        let paths = definition["paths"].as_object().ok_or("the definition has no paths")?;
-        for (path, item) in paths.iter().filter(|(path, _)| path.starts_with('/')) {
+        if ["paths", "swagger", "openapi"].iter().all(|key| definition.get(key).is_none()) {
+            return Err("it is neither a Swagger nor an OpenAPI definition".into());
+        }
+        let paths = definition["paths"].as_object().into_iter().flatten();
+        for (path, item) in paths.filter(|(path, _)| path.starts_with('/')) {
             let item = follow(&definition, item)?;
             for (method, operation) in METHODS.iter().filter_map(|method| Some((method, item.get(method)?))) {
-                let name = operation["operationId"].as_str().ok_or(format!("{method} {path} has no operationId"))?;
+                let name = operation["operationId"].as_str().map_or_else(|| toolkit_name(method, path), String::from);
                 operations.push(Operation {
-                    name: name.into(),
                     method: method.to_ascii_uppercase().parse().expect("it is one of METHODS"),
                     segments: segments(base).chain(segments(path)).map(String::from).collect(),
                     parameters: parameters(&definition, [operation, item])?,
-                    is_implemented: labels.iter().any(|label| *label == name),
+                    is_implemented: labels.iter().any(|label| **label == name),
+                    name,
                 });
             }
         }
@@ -172,6 +175,12 @@ fn described_file(setup: &Setup) -> Result<Option<String>, String> {
 fn read(setup: &Setup, path: &str) -> Result<String, String> {
     let file = setup.file(path).ok_or(format!("the API's definition, {path}, was not found"))?;
     Ok(encoding_rs::UTF_8.decode(&file.bytes().map_err(|error| error.to_string())?).0.into_owned())
+}
+
+/// What the toolkit calls an operation that has no `operationId`: `post /upload/{pdfName}` is `postPdfName`.
+fn toolkit_name(method: &str, path: &str) -> String {
+    let mut last = segments(path).last().unwrap_or_default().chars().filter(|it| it.is_alphanumeric() || *it == '_');
+    method.chars().chain(last.next().map(|first| first.to_ascii_uppercase())).chain(last).collect()
 }
 
 /// An operation's own parameters overrule those of its path.

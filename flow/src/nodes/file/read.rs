@@ -34,6 +34,9 @@ struct FileRead {
 pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
     super::refuse_remote_transfer(setup);
     let selection = setup.text("recordSelectionExpression").and_then(|text| {
+        if let Some(name) = ["$InputBody", "$ExceptionList"].iter().find(|name| text.contains(**name)) {
+            return setup.refuse(format!("{name} is not supported in recordSelectionExpression"));
+        }
         // An expression sees one assembly, whose root is the record. The input's root takes a place that is free here.
         let parsed = XPath::parse(&text.replace("$InputRoot", "$ExceptionList"), &|prefix| setup.namespace(prefix));
         parsed.map_or_else(|reason| setup.refuse(format!("recordSelectionExpression is not supported: {reason}")), Some)

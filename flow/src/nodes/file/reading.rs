@@ -46,7 +46,11 @@ pub struct Part {
 
 impl Reading {
     pub fn new(setup: &mut Setup) -> Self {
-        let mut number = |name| setup.text(name).and_then(|text| text.trim().parse().ok()).filter(|it: &i64| *it > 0);
+        // The toolkit's words for a default are such as "Broker System Default".
+        let mut number = |name| match setup.text(name) {
+            Some(text) if text.to_ascii_lowercase().contains("system") => None,
+            _ => Some(setup.number::<i64>(name, 0)).filter(|number| *number > 0),
+        };
         let (ccsid, encoding) = (number("messageCodedCharSetIdProperty"), number("messageEncodingProperty"));
         let mut format = setup.input_format();
         format.options.models = Some(setup.resources.models.clone());

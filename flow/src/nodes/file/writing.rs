@@ -129,7 +129,10 @@ impl<'a> OutputFile<'a> {
     fn publish(&self, from: &Path) -> Result<()> {
         open(from).and_then(|file| file.sync_data()).map_err(failed("write", &self.target))?;
         self.make_way()?;
-        fs::rename(from, &self.target).map_err(failed("write", &self.target))
+        fs::rename(from, &self.target).map_err(failed("write", &self.target))?;
+        // Not every system can flush a directory.
+        _ = File::open(self.directory).and_then(|directory| directory.sync_all());
+        Ok(())
     }
 
     fn make_way(&self) -> Result<()> {
