@@ -10,6 +10,7 @@ mod format;
 mod infoset;
 mod model;
 mod parse;
+mod pattern;
 mod plan;
 mod reader;
 mod schema;

@@ -8,11 +8,11 @@ use std::sync::Arc;
 use esql_runtime::names::Name;
 use esql_runtime::tree::Tree;
 use esql_runtime::{Text, Value};
-use fancy_regex::Regex;
 
 use crate::convert::Primitive;
 use crate::expression::{Context, Expression};
 use crate::format::{Format, Subject};
+use crate::pattern::Pattern;
 use crate::plan::Plan;
 use crate::schema::{Facets, Properties};
 use crate::variants::Variants;
@@ -141,7 +141,7 @@ pub enum Length {
         prefix: Arc<Term>,
         counts_itself: bool,
     },
-    Pattern(Regex),
+    Pattern(Pattern),
     Delimited,
     EndOfParent,
     /// A complex element that ends where its content does.
@@ -216,7 +216,7 @@ pub struct Check {
 pub enum Test {
     Expression(Expression),
     /// Matched before the term is parsed.
-    Pattern(Regex),
+    Pattern(Pattern),
 }
 
 pub enum Formats {

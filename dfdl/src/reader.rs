@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use esql_runtime::domain::{BitStream, DomainId};
 use esql_runtime::names::Name;
+use esql_runtime::source::Source;
 use esql_runtime::tree::{Builder, CacheSlot, OriginId, Place, Reach, Reader, Rest, Span, Tree, Unread};
 use esql_runtime::{Exception, Result, Value, field_type};
 
@@ -77,6 +78,9 @@ impl Document {
             Err(unreadable) => return unreadable,
             Ok(Err(Some(fault))) => {
                 let mut exception = fault.exception();
+                if fault.wants_carriage_return() && has_bare_line_feeds(source) {
+                    exception.text += "; the message's lines end with LF alone, which %NL; would match";
+                }
                 exception.input = fault.is_in_text.then(|| source.place(fault.offset));
                 exception
             }
@@ -84,6 +88,12 @@ impl Document {
         };
         self.fault.get_or_init(|| exception).clone()
     }
+}
+
+fn has_bare_line_feeds(source: &Source) -> bool {
+    source
+        .window(0, BATCH_BYTES as usize)
+        .is_ok_and(|start| start.bytes.contains(&b'\n') && !start.bytes.contains(&b'\r'))
 }
 
 impl Stage {
@@ -173,7 +183,6 @@ impl Stage {
             match step.event {
                 Event::Entered => entered = Some((step.before, step.start.0, names[items[0].name.qualified as usize])),
                 Event::Left => {}
-                // So that an array's last occurrence is all that a read which is to add one adds.
                 Event::Elements { .. } if items.is_empty() => return !has_added || self.is_in_own_array(step),
                 Event::Elements { are_kept } => {
                     let is_repeatable = self.is_in_own_array(step);

@@ -28,6 +28,8 @@ pub struct Pattern {
     /// The first of the hundred years that two digits can name, if the pattern has such a year.
     first_year: Option<i32>,
     len: usize,
+    /// A timestamp whose pattern has no time, which is midnight.
+    is_dated_only: bool,
 }
 
 impl Calendar {
@@ -105,10 +107,15 @@ impl Pattern {
             return Err(properties.fault(name, "is not supported with a pattern that counts weeks"));
         }
         let has_zone = is_explicit && ["Z", "z", "X", "x"].into_iter().any(has);
+        let is_dated_only = is_explicit
+            && primitive == Primitive::DateTime
+            && !["H", "h", "K", "k", "m", "s", "S", "I", "T"].into_iter().any(has);
         let target = match (primitive, has_zone) {
             (Primitive::Date, _) => Type::Date,
             (Primitive::Time, false) => Type::Time,
             (Primitive::Time, true) => Type::GmtTime,
+            // A cast would take the time from the clock.
+            _ if is_dated_only => Type::Date,
             (_, false) => Type::Timestamp,
             (_, true) => Type::GmtTimestamp,
         };
@@ -121,6 +128,7 @@ impl Pattern {
                 .ok_or_else(|| properties.unsupported("calendarTimeZone"))?,
             first_year: letters.iter().any(|run| matches!(&**run, "y" | "yy")).then_some(1900 + i32::from(start)),
             len: source.len(),
+            is_dated_only,
         };
         let trial = compiled.write(&Value::Timestamp(NaiveDateTime::default()));
         trial.map(|_| compiled).map_err(|reason| properties.fault("calendarPattern", format_args!("fails: {reason}")))
@@ -131,7 +139,10 @@ impl Pattern {
     }
 
     fn read(&self, text: &Value) -> Result<Value, Misfit> {
-        let value = self.apply(&self.reading, text).map_err(|_| MALFORMED)?;
+        let value = match self.apply(&self.reading, text).map_err(|_| MALFORMED)? {
+            Value::Date(date) if self.is_dated_only => Value::Timestamp(date.into()),
+            value => value,
+        };
         let Some(first) = self.first_year else { return Ok(value) };
         // A cast puts a year of two digits between these.
         let year = |read: i32| if (1953..2053).contains(&read) { first + (read - first).rem_euclid(100) } else { read };

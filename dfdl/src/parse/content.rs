@@ -1,12 +1,11 @@
 //! Finding where an element's content ends, by each kind of length.
 
-use fancy_regex::Regex;
-
 use super::element::Occurrence;
 use super::{Parsed, Parser};
 use crate::convert::decimal_of;
 use crate::format::{Charset, Format, Scanned, Scope};
 use crate::model::{Element, Length, Term, Units};
+use crate::pattern::Pattern;
 
 /// A pattern is shown so many bytes, and more for as long as it matches all of them.
 const PATTERN_REACH: usize = 8 << 10;
@@ -145,7 +144,7 @@ impl Parser<'_> {
     }
 
     /// The bytes that a pattern matches from here. No match is 0.
-    pub(super) fn pattern_len(&mut self, pattern: &Regex, charset: &Charset) -> Parsed<usize> {
+    pub(super) fn pattern_len(&mut self, pattern: &Pattern, charset: &Charset) -> Parsed<usize> {
         let (rest, mut reach) = (&self.input.bytes[self.at..], PATTERN_REACH);
         loop {
             let is_all = self.input.ends_at(self.at + reach);
@@ -158,8 +157,7 @@ impl Parser<'_> {
                     &decoded
                 }
             };
-            let found = pattern.find(text).map(|found| found.map_or(0, |found| found.as_str().chars().count()));
-            let count = found.map_err(|error| self.mismatch(|| format!("its pattern fails: {error}")))?;
+            let count = pattern.matched(text).map_err(|reason| self.mismatch(|| reason))?.unwrap_or(0);
             let len = charset.len_of(bytes, count).min(bytes.len());
             // The last character may have been cut in two.
             if is_all || len + 4 < reach {

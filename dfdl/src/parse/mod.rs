@@ -50,6 +50,10 @@ pub struct Fault {
 }
 
 impl Fault {
+    pub fn wants_carriage_return(&self) -> bool {
+        self.is_in_text && self.text.contains("%CR;%LF;")
+    }
+
     pub fn exception(&self) -> Box<Exception> {
         Exception::parser(if self.is_invalid { 5026 } else { 5807 }, self.text.clone())
     }

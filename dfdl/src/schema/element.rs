@@ -7,6 +7,7 @@ use super::simple_type::{SimpleType, Type};
 use crate::convert::Primitive;
 use crate::format::Subject;
 use crate::model::{Content, Count, Element, Kind, Leaf, Length, Term, UNBOUNDED, Units, Uses};
+use crate::pattern::Pattern;
 
 impl<'s> Compiler<'s> {
     /// `node` may also be a simple type, which is how the prefix of a length is described.
@@ -99,7 +100,7 @@ impl<'s> Compiler<'s> {
             }
             ("endOfParent", _) => Length::EndOfParent,
             ("pattern", _) => {
-                let pattern = super::anchored(properties.required("lengthPattern")?, "");
+                let pattern = Pattern::compile(properties.required("lengthPattern")?, false);
                 Length::Pattern(
                     pattern.map_err(|reason| properties.fault("lengthPattern", format_args!("fails: {reason}")))?,
                 )

@@ -4,11 +4,11 @@ use std::cmp::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use esql_runtime::Value;
-use fancy_regex::Regex;
 
 use super::set::Node;
 use crate::convert::Primitive;
 use crate::expression::{compare, spelling};
+use crate::pattern::Pattern;
 
 #[derive(Default)]
 pub struct Facets {
@@ -21,7 +21,7 @@ pub struct Facets {
     enumeration: Vec<Value>,
     patterns: Vec<String>,
     /// Compiled when first used, as most runs do not validate.
-    pattern: OnceLock<Result<Regex, String>>,
+    pattern: OnceLock<Result<Pattern, String>>,
     /// One of these must hold too: the base of a restriction, or the members of a union.
     bases: Vec<Arc<Facets>>,
 }
@@ -51,9 +51,7 @@ impl Facets {
                 "totalDigits" => facets.total_digits = Some(count()?),
                 "fractionDigits" => facets.fraction_digits = Some(count()?),
                 "enumeration" => facets.enumeration.push(value()?),
-                "pattern" => facets
-                    .patterns
-                    .push(text.replace('^', r"\^").replace(r"[\^", "[^").replace(r"\\^", r"\^").replace('$', r"\$")),
+                "pattern" => facets.patterns.push(text.into()),
                 "simpleType" => {}
                 "whiteSpace" if text == "preserve" => {}
                 other => return Err(facet.fault(format_args!("the facet '{other}' is not part of DFDL"))),
@@ -97,8 +95,8 @@ impl Facets {
             return broken("enumeration", &format_args!("of {} values", self.enumeration.len()));
         }
         if !self.patterns.is_empty() {
-            let pattern = self.pattern.get_or_init(|| super::anchored(&self.patterns.join("|"), r"\z"));
-            if !pattern.as_ref()?.is_match(spelling(value).as_str()).map_err(|error| error.to_string())? {
+            let pattern = self.pattern.get_or_init(|| Pattern::compile(&self.patterns.join("|"), true));
+            if pattern.as_ref()?.matched(&spelling(value))?.is_none() {
                 return broken("pattern", &self.patterns.join("|"));
             }
         }

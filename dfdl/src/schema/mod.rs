@@ -21,9 +21,3 @@ pub use set::SchemaSet;
 fn invalid(reason: String) -> Box<Exception> {
     Exception::parser(5803, format!("cannot load the DFDL schema: {reason}"))
 }
-
-/// A DFDL regular expression, which matches from the start of a text.
-fn anchored(pattern: &str, end: &str) -> Result<fancy_regex::Regex, String> {
-    fancy_regex::Regex::new(&format!(r"\A(?:{pattern}){end}"))
-        .map_err(|error| format!("the regular expression '{pattern}' is not supported: {error}"))
-}

@@ -12,6 +12,7 @@ use crate::catalog::Encoding;
 use crate::convert::Primitive;
 use crate::expression::{Expression, Surroundings};
 use crate::model::{Check, Statements, Test, Uses};
+use crate::pattern::Pattern;
 
 /// One that nothing sets is a constant, so the formats that use it are compiled beforehand.
 #[derive(Clone)]
@@ -101,7 +102,12 @@ impl<'s> Compiler<'s> {
     }
 
     fn variable(&self, name: &str, place: &Place) -> Option<Variable> {
-        self.variables.get(&place.expand(name).ok()?).cloned()
+        if let Ok(expanded) = place.expand(name) {
+            return self.variables.get(&expanded).cloned();
+        }
+        // IBM's HL7 formats use a prefix that only the schemas which refer to them declare.
+        let mut named = self.variables.iter().filter(|((_, local), _)| name.split(':').nth(1) == Some(local));
+        named.next().filter(|_| named.next().is_none()).map(|(_, variable)| variable.clone())
     }
 
     pub fn statements(&mut self, chain: &[Node<'s>]) -> Compiled<Option<Box<Statements>>> {
@@ -133,7 +139,7 @@ impl<'s> Compiler<'s> {
         let source = written_value(node, if is_pattern { "testPattern" } else { "test" });
         let source = source.ok_or_else(|| node.fault("this has no test"))?;
         let test = if is_pattern {
-            Test::Pattern(super::anchored(source, "").map_err(|reason| node.fault(reason))?)
+            Test::Pattern(Pattern::compile(source, false).map_err(|reason| node.fault(reason))?)
         } else {
             let source = within_braces(source).ok_or_else(|| node.fault("a test is an expression in braces"))?;
             Test::Expression(self.expression(source, &node.place())?)

@@ -26,7 +26,7 @@ fn outcome(content: &str, bytes: &[u8]) -> Result<(String, Vec<u8>), String> {
         let root = tree.first_child(body)?.unwrap();
         Ok((described(tree, root)?, write(tree, body, CodePage::UTF8)?))
     };
-    run().map_err(|exception| exception.text)
+    run().map_err(|exception: Box<esql_runtime::Exception>| exception.text)
 }
 
 #[track_caller]
@@ -137,6 +137,19 @@ fn a_length_may_be_an_expression() {
         <e name='a' type='string' d:ref='Fixed' d:length='{if (/r/n gt 1) then ../n * 2 - 1 else 1}'/></sequence>";
     check(content, b"3ab   ", "n=3 a='ab'");
     refuses(content, b"3ab", "it needs 5 bytes, and only 2 are left");
+}
+
+#[test]
+fn a_pattern_may_repeat_a_class_of_unicode_many_times() {
+    let content = r"<sequence><e name='a' type='string' d:lengthKind='pattern' d:lengthPattern='\w{0,4000}'/>
+        <e name='b' type='string'/></sequence>";
+    check(content, "aßж1€b".as_bytes(), "a='aßж1' b='€b'");
+}
+
+#[test]
+fn a_timestamp_with_no_time_is_at_midnight() {
+    let content = one("type='dateTime' d:calendarPatternKind='explicit' d:calendarPattern='yyyyMMdd'");
+    check(&content, b"20310409", "a=TIMESTAMP '2031-04-09 00:00:00'");
 }
 
 #[test]
