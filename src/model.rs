@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clap::ValueHint;
 use esql_flow::project::Schemas;
 use esql_runtime::domain::{DomainId, Options};
-use esql_runtime::models::Models;
+use esql_runtime::models::{Models, SchemaFiles};
 
 use crate::failure::Failure;
 
@@ -30,6 +30,13 @@ impl ModelOptions {
         let mut schemas = Schemas::default();
         self.schemas.iter().try_for_each(|path| schemas.add_path(path))?;
         Ok(schemas)
+    }
+
+    /// Whether a schema that is named has no DFDL in it, and so can only be for XML.
+    pub fn names_plain_schema(&self) -> Result<bool, Failure> {
+        let schemas = self.schemas()?;
+        let is_plain = |bytes: Vec<u8>| !String::from_utf8_lossy(&bytes).contains("http://www.ogf.org/dfdl/");
+        Ok(schemas.list("").unwrap_or_default().iter().any(|file| schemas.read(file).is_ok_and(is_plain)))
     }
 
     pub fn domain(&self, given: Option<DomainId>) -> Option<DomainId> {

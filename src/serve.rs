@@ -40,7 +40,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
-    start_logging()?;
+    start_logging("info")?;
     let settings = Settings::load(arguments.config.as_deref()).map_err(Failure::Usage)?;
     let mut server = Server::new(settings).map_err(Failure::Usage)?;
     (server.data, server.http_port, server.until_idle) = (arguments.data, arguments.http_port, arguments.until_idle);
@@ -106,8 +106,8 @@ fn stop_on_signal() -> Result<Arc<AtomicBool>, Failure> {
     Ok(stop)
 }
 
-fn start_logging() -> Result<(), Failure> {
-    let filter = std::env::var(LOG_LEVEL).unwrap_or_else(|_| "info".into());
+pub fn start_logging(default: &str) -> Result<(), Failure> {
+    let filter = std::env::var(LOG_LEVEL).unwrap_or_else(|_| default.into());
     let filter: Targets = filter.parse().map_err(|error| Failure::Usage(format!("{LOG_LEVEL}: {error}")))?;
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     tracing_subscriber::registry().with(lines.with_ansi(false)).with(filter).init();

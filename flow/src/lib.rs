@@ -18,6 +18,7 @@ pub mod report;
 pub mod settings;
 mod single;
 pub mod sources;
+pub mod validation;
 mod xpath;
 
 pub use input::InputFormat;

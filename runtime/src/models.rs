@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock};
 
 use foldhash::HashMap;
 
-use crate::domain::{Domain, DomainId};
+use crate::domain::{Domain, DomainId, XmlValidator};
 use crate::{Exception, Result, Text};
 
 /// Where an application's schemas are. A path need not be on disk: it may lie in an archive.
@@ -29,6 +29,7 @@ type Compiled = Arc<OnceLock<Result<Arc<dyn Any + Send + Sync>>>>;
 pub struct Models {
     files: Box<dyn SchemaFiles>,
     dfdl: Option<&'static dyn Domain>,
+    validator: Option<&'static dyn XmlValidator>,
     compiled: RwLock<HashMap<(TypeId, [Text; 2]), Compiled>>,
 }
 
@@ -38,7 +39,16 @@ const MOST_KEPT_WITH_FAILURES: usize = 4096;
 impl Models {
     /// `dfdl` is the parser of that domain, which lies above this crate.
     pub fn new(files: Box<dyn SchemaFiles>, dfdl: Option<&'static dyn Domain>) -> Arc<Self> {
-        Arc::new(Self { files, dfdl, compiled: RwLock::default() })
+        Arc::new(Self { files, dfdl, validator: None, compiled: RwLock::default() })
+    }
+
+    /// As `new`, with the checker of XML schemas, which also lies above this crate.
+    pub fn validating(
+        files: Box<dyn SchemaFiles>,
+        dfdl: Option<&'static dyn Domain>,
+        validator: &'static dyn XmlValidator,
+    ) -> Arc<Self> {
+        Arc::new(Self { files, dfdl, validator: Some(validator), compiled: RwLock::default() })
     }
 
     /// Those of a program that has no schemas.
@@ -56,6 +66,10 @@ impl Models {
             let text = format!("the {} domain needs a schema, and none has been given", DomainId::DFDL.name());
             Exception::parser(5801, text)
         })
+    }
+
+    pub(crate) fn validator(&self) -> Result<&'static dyn XmlValidator> {
+        self.validator.ok_or_else(|| Exception::parser(5027, "there is no XML schema to validate against"))
     }
 
     /// The `T` of a message set and a name, which `compile` makes the first time. Other threads wait for it.

@@ -70,6 +70,12 @@ pub struct Arguments {
     /// Whether the whole input is checked before the module runs
     #[arg(long, value_enum, value_name = "WHEN", default_value = "on-demand", help_heading = "Parsing")]
     parse_timing: ParseTiming,
+    /// Whether XML input is checked against the schemas [default: content, if --schema names one that is not DFDL]
+    #[arg(long, value_enum, value_name = "HOW", help_heading = "Parsing")]
+    validate: Option<Validate>,
+    /// Whether `--schema` asks for that by itself.
+    #[arg(skip)]
+    implies_validation: bool,
     /// What XMLNSC keeps, which it otherwise drops
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',', help_heading = "Parsing")]
     retain: Vec<Retained>,
@@ -115,6 +121,14 @@ pub enum OutputFormat {
 enum ParseTiming {
     OnDemand,
     Complete,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Validate {
+    None,
+    Content,
+    /// Also give each value the type that its schema has for it
+    Types,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -163,6 +177,32 @@ impl Arguments {
             try_out("--set", plain().map(|format| InputFormat { presets: self.presets.clone(), ..format }))?;
         }
         Ok(())
+    }
+
+    /// Loads the schemas if XML is to be validated, so that a fault in them is not taken for one in the input.
+    pub fn prepare_validation(&mut self) -> Result<(), Failure> {
+        // ESQL may ask for errors to be logged, and not thrown.
+        if self.models.files().list("").is_ok_and(|files| !files.is_empty()) {
+            crate::serve::start_logging("esql_flow::validation=warn")?;
+        }
+        if self.domain == Some(DomainId::DFDL) || self.validate == Some(Validate::None) {
+            return Ok(());
+        }
+        self.implies_validation = self.model.names_plain_schema()?;
+        if self.implies_validation || self.validate.is_some() {
+            let prepared = esql_flow::validation::prepare(&self.models, &Options::default());
+            prepared.map_err(|exception| Failure::Usage(format!("cannot validate: {}", exception.text)))?;
+        }
+        Ok(())
+    }
+
+    /// The bits of the parser's options that validate an input of this domain.
+    pub fn validation(&self, domain: DomainId) -> i64 {
+        match self.validate.or((self.implies_validation && domain.is_xml()).then_some(Validate::Content)) {
+            None | Some(Validate::None) => options::VALIDATE_NONE,
+            Some(Validate::Content) => options::VALIDATE_CONTENT_AND_VALUE,
+            Some(Validate::Types) => options::VALIDATE_CONTENT_AND_VALUE | options::BUILD_TREE_USING_SCHEMA_TYPES,
+        }
     }
 
     pub fn parser_options(&self) -> Options {

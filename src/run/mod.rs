@@ -54,6 +54,7 @@ pub fn run(mut arguments: Arguments) -> Result<(), Failure> {
     let mut schemas = arguments.model.schemas()?;
     let (program, module) = program::load(&arguments.sources, arguments.module.as_deref(), options, &mut schemas)?;
     (arguments.models, arguments.domain) = (schemas.into_models(), arguments.model.domain(arguments.domain));
+    arguments.prepare_validation()?;
     let program = Box::leak(Box::new(program));
     let node = program::deploy(program, &program.modules()[module], &arguments.definitions)?;
     arguments.check()?;

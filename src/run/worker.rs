@@ -152,6 +152,7 @@ impl Worker {
     /// Adds what does not depend on the bytes.
     fn complete(&self, format: &mut InputFormat) {
         format.properties.creation_time = self.vm.context.clock.now();
+        format.options.bits |= self.job.arguments.validation(format.domain);
         format.presets.clone_from(&self.job.arguments.presets);
     }
 

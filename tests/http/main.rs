@@ -7,5 +7,6 @@ mod rest;
 #[path = "../queues/support.rs"]
 #[allow(dead_code, reason = "it is shared with the tests of queues")]
 mod site;
+mod soap;
 mod support;
 mod tls;

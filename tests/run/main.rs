@@ -8,4 +8,5 @@ mod output;
 mod recordings;
 mod records;
 mod support;
+mod validation;
 mod watching;

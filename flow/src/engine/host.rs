@@ -6,6 +6,7 @@ use esql_interp::{
     DatabaseAction, DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, Host, LogEntry, Observation,
     RoutineCall, Terminal, Vm,
 };
+use esql_runtime::domain::Options;
 use esql_runtime::message::Assembly;
 use esql_runtime::tree::Tree;
 use esql_runtime::{Result, Value};
@@ -22,6 +23,8 @@ pub struct Binding {
     pub database_errors: DatabaseErrors,
     /// The node's Transaction is Commit: its database work is committed before any message leaves it.
     pub commits: bool,
+    /// How a message is validated before it leaves by any terminal but Failure.
+    pub validation: Option<Options>,
     /// The terminals that a module can send to, by the names that [`Destination`] gives them.
     pub exits: Vec<(Destination, Exit)>,
 }
@@ -57,6 +60,12 @@ impl NodeHost<'_> {
 
 impl Host for NodeHost<'_> {
     fn propagate(&mut self, vm: &mut Vm, destination: Destination, message: Assembly) -> Result<()> {
+        if let Some(options) = &self.binding.validation
+            && destination != Destination::Terminal(Terminal::Failure)
+            && let Some(body) = vm.tree.body_of(message.root)?
+        {
+            vm.tree.validate(body, options)?;
+        }
         self.commit_if_asked()?;
         let harness = lend(&mut self.harness);
         let mut context =

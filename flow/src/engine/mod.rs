@@ -30,6 +30,7 @@ pub mod paths;
 mod server;
 mod setup;
 mod threads;
+mod validation;
 mod worker;
 
 pub use context::Context;
@@ -45,6 +46,7 @@ pub use node::{Entry, Exit, Node, NodeType, Role, Stopping};
 pub use parsing::{Written, write_body};
 pub use server::{Server, Service};
 pub use setup::Setup;
+pub use validation::Validation;
 pub use worker::{Phase, Resource, Worker};
 
 /// A thread that panics has its message rolled back, and the others go on with what it held.

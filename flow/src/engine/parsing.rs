@@ -1,4 +1,4 @@
-//! The parser and validation properties that many nodes have, and writing a message's body.
+//! The parser properties that many nodes have, and writing a message's body.
 
 use std::io::Write;
 
@@ -7,7 +7,7 @@ use esql_runtime::message::Properties;
 use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{CodePage, Result, Text, options};
 
-use super::Setup;
+use super::{Setup, Validation};
 use crate::InputFormat;
 
 const RETAINED: [(&str, i64); 3] = [
@@ -30,6 +30,7 @@ impl Setup<'_> {
             ..Properties::default()
         };
         let domain = self.domain("messageDomainProperty").unwrap_or(DomainId::BLOB);
+        self.require_schemas(domain, &options);
         // A splitter has no tree to find them in.
         options.models = (domain == DomainId::DFDL).then(|| self.resources.models.clone());
         InputFormat { domain, code_page: CodePage::UTF8, options, properties, presets: Vec::new() }
@@ -48,7 +49,12 @@ impl Setup<'_> {
 
     /// The Parser Options and Validation tabs.
     pub fn parser_options(&mut self) -> Options {
-        let mut options = self.validation();
+        self.parser_options_or(Validation::Off)
+    }
+
+    /// A node that validates by default also builds its tree with the schema's types by default.
+    pub fn parser_options_or(&mut self, default: Validation) -> Options {
+        let mut options = self.validation_or(default);
         let timings = [
             ("deferred", options::PARSE_ON_DEMAND),
             ("onDemand", options::PARSE_ON_DEMAND),
@@ -60,19 +66,12 @@ impl Setup<'_> {
             options.bits |= self.choice(name, 0, &[("none", 0), ("all", bit)]);
         }
         // IBM builds typed trees only while it validates.
-        if self.flag("parserXmlnscBuildTreeUsingXMLSchema", false) && options.bits & options::VALIDATE_VALUE != 0 {
+        if self.flag("parserXmlnscBuildTreeUsingXMLSchema", default == Validation::On) && options.validates() {
             options.bits |= options::BUILD_TREE_USING_SCHEMA_TYPES;
         }
         let opaque = self.table("parserXmlnscOpaqueElements");
         options.opaque_elements = opaque.iter().flat_map(|row| row.cells.values().cloned()).collect();
         options
-    }
-
-    /// The Validation tab, which is all that a node that only writes has.
-    pub fn validation(&mut self) -> Options {
-        self.only("validateMaster", &["none", "inherit"]);
-        self.ignore(&["validateFailureAction", "validateAllValueConstraints", "validateFixup", "validateTiming"]);
-        Options::default()
     }
 }
 

@@ -60,7 +60,7 @@ impl Client {
     /// Reads the properties of the connection and of TLS, by the names that HTTPRequest gives them.
     pub fn new(setup: &mut Setup) -> Self {
         let mut provider = tls::provider();
-        if setup.text("protocol") == Some("TLSv1.3") {
+        if setup.text("protocol").or(setup.text("sslProtocol")) == Some("TLSv1.3") {
             provider.cipher_suites.retain(|suite| suite.tls13().is_some());
         }
         if let Some(allowed) = setup.text("allowedCiphers") {

@@ -29,15 +29,15 @@ impl FaultFormat {
         let numbers: Vec<_> = exception.chain().map(|level| format!("BIP{}", level.number)).collect();
         let kind = exception.root_cause().kind.level_name();
         let detail = format!("The flow failed with a {kind} ({}). The server's log has the cause.", numbers.join(", "));
-        self.response(StatusCode::INTERNAL_SERVER_ERROR, &detail)
+        self.response(StatusCode::INTERNAL_SERVER_ERROR, None, &detail)
     }
 
     pub fn reply(self, status: StatusCode, detail: &'static str) -> Response {
-        self.response(status, detail)
+        self.response(status, None, detail)
     }
 
-    /// `detail` is our own wording, with nothing to escape.
-    fn response(self, status: StatusCode, detail: &str) -> Response {
+    /// `detail` has nothing left to escape. `blame` is a SOAP fault's code, which otherwise follows from the status.
+    pub fn response(self, status: StatusCode, blame: Option<&str>, detail: &str) -> Response {
         let (code, reason) = (status.as_u16(), status.canonical_reason().unwrap_or_default());
         let envelope = |namespace: &str, fault: String| {
             format!(
@@ -47,12 +47,12 @@ impl FaultFormat {
         };
         let (content_type, body) = match self {
             Self::Soap11 => {
-                let blame = if status.is_client_error() { "Client" } else { "Server" };
+                let blame = blame.unwrap_or(if status.is_client_error() { "Client" } else { "Server" });
                 let fault = format!("<faultcode>soapenv:{blame}</faultcode><faultstring>{detail}</faultstring>");
                 ("text/xml; charset=utf-8", envelope("http://schemas.xmlsoap.org/soap/envelope/", fault))
             }
             Self::Soap12 => {
-                let blame = if status.is_client_error() { "Sender" } else { "Receiver" };
+                let blame = blame.unwrap_or(if status.is_client_error() { "Sender" } else { "Receiver" });
                 let fault = format!(
                     "<soapenv:Code><soapenv:Value>soapenv:{blame}</soapenv:Value></soapenv:Code>\
                      <soapenv:Reason><soapenv:Text xml:lang=\"en\">{detail}</soapenv:Text></soapenv:Reason>"

@@ -129,19 +129,24 @@ fn default_content_type(Written { domain, code_page }: Written) -> HeaderValue {
             "text/xml; charset=utf-8"
         });
     }
-    let charset = match code_page.ccsid() {
+    let text = format!("{}; charset={}", if is_json { "application/json" } else { "text/xml" }, charset(code_page));
+    HeaderValue::try_from(text).expect("it is printable")
+}
+
+/// The name that Content-Type gives a code page.
+pub fn charset(code_page: CodePage) -> Cow<'static, str> {
+    match code_page.ccsid() {
+        _ if code_page.is_utf8() => "utf-8".into(),
         367 => "us-ascii".into(),
         819 => "iso-8859-1".into(),
         923 => "iso-8859-15".into(),
         943 => "shift_jis".into(),
         1200..=1205 | 13488 | 17584 if CodePage::new(1200, 273).is_ok_and(|big| big == code_page) => "utf-16be".into(),
         1200..=1205 | 13488 | 17584 => "utf-16le".into(),
-        ccsid @ 1250..=1258 => format!("windows-{ccsid}"),
-        ccsid @ 5346..=5354 => format!("windows-{}", ccsid - 4096),
-        ccsid => format!("ibm{ccsid:03}"),
-    };
-    let text = format!("{}; charset={charset}", if is_json { "application/json" } else { "text/xml" });
-    HeaderValue::try_from(text).expect("it is printable")
+        ccsid @ 1250..=1258 => format!("windows-{ccsid}").into(),
+        ccsid @ 5346..=5354 => format!("windows-{}", ccsid - 4096).into(),
+        ccsid => format!("ibm{ccsid:03}").into(),
+    }
 }
 
 /// The first field of a header that has this name, in any case.

@@ -79,6 +79,10 @@ impl Listeners {
         Ok(port)
     }
 
+    pub fn is_waiting(&self, identifier: &Identifier) -> bool {
+        self.waiting.has(identifier)
+    }
+
     /// False if no caller waits under that identifier: it has had its answer, or has timed out.
     pub fn reply(&self, identifier: &Identifier, response: Response) -> bool {
         self.waiting.remove(identifier).map(|caller| self.reactor.send(caller, response)).is_some()

@@ -6,7 +6,7 @@ use esql_interp::{ComputeMode, DatabaseErrors, Destination, Diagnostic, Module, 
 use esql_runtime::message::Assembly;
 use esql_runtime::{Result, Value};
 
-use crate::engine::{Binding, Context, Lack, Node, Setup, paths};
+use crate::engine::{Binding, Context, Lack, Node, Setup, Validation, paths};
 use crate::module;
 
 struct EsqlNode {
@@ -30,7 +30,6 @@ pub fn compute(setup: &mut Setup) -> Option<Box<dyn Node>> {
         ("all", ComputeMode::ALL),
     ];
     let mode = setup.choice("computeMode", ComputeMode::MESSAGE, &modes);
-    setup.validation();
     if setup.flag("parserXmlnscUseForXmlnsDomain", false) && names_xmlns(setup) {
         setup.lack("parserXmlnscUseForXmlnsDomain is not supported for ESQL that uses the XMLNS domain");
     }
@@ -59,6 +58,10 @@ fn build(setup: &mut Setup, property: &str, kind: ModuleKind, mode: ComputeMode)
         },
         ..Binding::default()
     };
+    if kind == ModuleKind::Compute {
+        binding.validation =
+            Some(setup.validation_or(Validation::Off)).filter(|options| options.validates() && mode.message);
+    }
     binding.exits = match kind {
         ModuleKind::Filter => {
             ["true", "false", "unknown"].map(|it| (Destination::Label(it.into()), setup.exit(it))).into()

@@ -9,8 +9,10 @@ pub mod mq;
 mod passthrough;
 mod reset_content;
 mod route;
+mod soap;
 mod timeout;
 mod trace;
+mod validate;
 
 use crate::engine::{NodeModel, NodeType, Role};
 
@@ -55,6 +57,12 @@ pub static TYPES: &[NodeType] = &[
     // JMS and Kafka
 
     // SOAP and validation
+    NodeType::new("SOAPInput", Role::Input, soap::input::build),
+    NodeType::new("SOAPReply", Role::Output, soap::reply::build),
+    NodeType::new("SOAPRequest", Role::Request, soap::request::build),
+    NodeType::new("SOAPExtract", Role::Inner, soap::extract::extract),
+    NodeType::new("SOAPEnvelope", Role::Inner, soap::extract::envelope),
+    NodeType::new("Validate", Role::Inner, validate::build),
 ];
 
 /// By IBM's internal name, or by its title.

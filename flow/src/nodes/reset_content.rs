@@ -32,7 +32,12 @@ pub fn reset_content(setup: &mut Setup) -> Option<Box<dyn Node>> {
         let value = setup.text(property).unwrap_or_default();
         setup.flag(switch, false).then(|| value.into())
     });
-    Some(Box::new(ResetContent { domain, model, options: setup.parser_options() }))
+    let options = setup.parser_options();
+    if let Some(domain) = domain {
+        setup
+            .require_schemas(domain, &Options { message_set: model[0].clone().unwrap_or_default(), ..options.clone() });
+    }
+    Some(Box::new(ResetContent { domain, model, options }))
 }
 
 impl Node for ResetContent {

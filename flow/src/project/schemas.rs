@@ -8,7 +8,7 @@ use std::{fs, io};
 use esql_runtime::models::{Models, SchemaFiles};
 use esql_runtime::{Exception, Result};
 
-use super::{Content, Project, ProjectKind, Workspace};
+use super::{Content, Project, ProjectFile, ProjectKind, Workspace};
 use crate::sources;
 
 #[derive(Clone, Default)]
@@ -37,6 +37,16 @@ impl Workspace {
     }
 }
 
+impl Project {
+    /// What [`SchemaFiles`] calls a schema or a WSDL of this project.
+    pub fn place_of(&self, file: &ProjectFile) -> PathBuf {
+        match &file.content {
+            Content::Disk(path) => path.clone(),
+            Content::Memory(_) => self.root.join(&file.path),
+        }
+    }
+}
+
 impl Schemas {
     /// Adds a schema, or those under a folder. What is added first is found first.
     pub fn add_path(&mut self, path: &Path) -> io::Result<()> {
@@ -56,14 +66,11 @@ impl Schemas {
                 continue;
             }
             let mut files = Vec::new();
-            for file in library.files.iter().filter(|file| file.has_extension("xsd")) {
-                files.push(match &file.content {
-                    Content::Disk(path) => path.clone(),
-                    Content::Memory(bytes) => {
-                        self.in_memory.insert(library.root.join(&file.path), bytes.clone());
-                        library.root.join(&file.path)
-                    }
-                });
+            for file in library.files.iter().filter(|file| file.has_extension("xsd") || file.has_extension("wsdl")) {
+                if let Content::Memory(bytes) = &file.content {
+                    self.in_memory.insert(library.place_of(file), bytes.clone());
+                }
+                files.extend(file.has_extension("xsd").then(|| library.place_of(file)));
             }
             let name = if library.kind == ProjectKind::Loose { String::new() } else { library.name.clone() };
             let closure = workspace.closure(library).iter().map(|seen| seen.name.clone()).collect();
@@ -72,7 +79,7 @@ impl Schemas {
     }
 
     pub fn into_models(self) -> Arc<Models> {
-        Models::new(Box::new(self), Some(&esql_dfdl::Dfdl))
+        Models::validating(Box::new(self), Some(&esql_dfdl::Dfdl), &crate::validation::Validator)
     }
 }
 

@@ -6,7 +6,9 @@ mod blob;
 mod dfdl;
 mod json;
 mod output;
+pub mod soap;
 mod split;
+mod validation;
 mod xml;
 
 use std::io::Write;
@@ -16,6 +18,7 @@ pub use blob::from_hex;
 pub use json::JsonSettings;
 pub use output::{Output, unwritable};
 pub use split::{Cut, Splitter};
+pub use validation::{Check, Typed, XmlValidator};
 
 use crate::codepage::CodePage;
 use crate::models::Models;
@@ -75,9 +78,20 @@ pub struct Options {
     pub encoding: i64,
     /// `Tree::parse` supplies its own. A splitter has no tree, so needs them here.
     pub models: Option<Arc<Models>>,
+    /// The path of a WSDL whose schemas stand in for those of the message set, or nothing.
+    pub wsdl: Text,
 }
 
 impl Options {
+    #[inline]
+    pub fn validates(&self) -> bool {
+        self.bits & options::VALIDATE_CONTENT_AND_VALUE != 0
+    }
+
+    pub fn without_validation(&self) -> Self {
+        Self { bits: self.bits & !options::VALIDATE_CONTENT_AND_VALUE, ..self.clone() }
+    }
+
     pub fn is_folder(&self) -> bool {
         self.bits & options::BIT_STREAM_MASK == options::FOLDER_BIT_STREAM
     }
@@ -126,7 +140,7 @@ domains! {
     JMS_TRANSPORT = "JMSTransport", Role::Header;
     EMAIL_INPUT_HEADER = "EmailInputHeader", Role::Header;
     EMAIL_OUTPUT_HEADER = "EmailOutputHeader", Role::Header;
-    SOAP = "SOAP", Role::Unsupported;
+    SOAP = "SOAP", Role::Body(&soap::Soap);
     DFDL = "DFDL", Role::Body(&dfdl::Dfdl);
     MRM = "MRM", Role::Unsupported;
     MIME = "MIME", Role::Unsupported;
@@ -222,7 +236,7 @@ impl DomainId {
 
     /// Whether a copy to another parser takes a field of this type: elements, members and attributes.
     #[inline]
-    pub(crate) fn is_portable(self, kind: u32) -> bool {
+    pub fn is_portable(self, kind: u32) -> bool {
         let is_named = kind & field_type::NAME != 0 && kind & field_type::SPECIAL == 0;
         is_named && (kind & 0xE00 == 0 || !matches!(self, Self::XMLNSC | Self::SOAP))
     }
@@ -271,14 +285,6 @@ fn convert(source: &Source, code_page: CodePage) -> Result<Source> {
     spool.finish().map_err(unreadable)
 }
 
-/// DFDL validates as it parses and writes.
-fn refuse_validation(domain: DomainId, options: &Options) -> Result<()> {
-    if domain != DomainId::DFDL && options.bits & options::VALIDATE_CONTENT_AND_VALUE != 0 {
-        return Err(Exception::parser(5025, "validation against a schema is not supported"));
-    }
-    Ok(())
-}
-
 impl Tree {
     /// A loose field parsed, on demand, from `bit_stream`: the parser's root, named after its domain, or for
     /// FolderBitStream the document's top field.
@@ -294,7 +300,18 @@ impl Tree {
         encoding: i64,
         options: &Options,
     ) -> Result<NodeId> {
-        refuse_validation(domain, options)?;
+        if domain == DomainId::SOAP {
+            let options = &Options { bits: options.bits & !options::BIT_STREAM_MASK, ..options.clone() };
+            let document = match options.validates() {
+                true => self.parse_valid(domain, bit_stream, options)?,
+                false => self.parse(DomainId::XMLNSC, bit_stream, options)?,
+            };
+            return soap::from_document(self, document);
+        }
+        // DFDL validates as it reads, and any bytes are a valid BLOB.
+        if options.validates() && !matches!(domain, DomainId::DFDL | DomainId::BLOB) {
+            return self.parse_valid(domain, bit_stream, options);
+        }
         let reader = if domain == DomainId::DFDL {
             let models = options.models.clone().or_else(|| Some(self.models.clone()));
             domain.parser()?.open(bit_stream, &Options { models, encoding, ..options.clone() })?
@@ -321,7 +338,10 @@ impl Tree {
 
     /// Writes `field` with its own parser. An unchanged body in the same code page is written as it arrived.
     pub fn write(&mut self, field: NodeId, options: &Options, out: &mut Output) -> Result<()> {
-        refuse_validation(self.domain(field), options)?;
+        if options.validates() {
+            self.validate(field, options)?;
+            return self.write(field, &options.without_validation(), out);
+        }
         let parser = self.domain(field).parser()?;
         match self.unchanged_bit_stream(field).filter(|_| !options.is_folder()) {
             Some(original)

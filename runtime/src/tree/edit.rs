@@ -65,6 +65,7 @@ impl Tree {
     pub fn domain_of_child(&self, parent: NodeId, name: Name) -> DomainId {
         match self.domain(parent) {
             DomainId::MESSAGE => name.local.domain().unwrap_or(DomainId::NONE),
+            DomainId::SOAP => DomainId::XMLNSC,
             inherited => inherited,
         }
     }

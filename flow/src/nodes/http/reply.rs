@@ -68,10 +68,13 @@ fn status(tree: &mut Tree, message: Assembly, own: Option<NodeId>, given: Option
     ];
     for (from, path) in places {
         if let Some(number) = from.map_or(Ok(None), |from| paths::integer(tree, from, path))? {
-            let status = u16::try_from(number).ok().filter(|it| *it >= 200).and_then(|it| it.try_into().ok());
-            return status
-                .ok_or_else(|| Exception::recoverable(3153, format!("{number} is not the status of a reply")));
+            return status_of(number);
         }
     }
     Ok(StatusCode::OK)
+}
+
+pub fn status_of(number: i64) -> Result<StatusCode> {
+    let status = u16::try_from(number).ok().filter(|it| *it >= 200).and_then(|it| it.try_into().ok());
+    status.ok_or_else(|| Exception::recoverable(3153, format!("{number} is not the status of a reply")))
 }

@@ -161,6 +161,7 @@ impl HttpRequest {
     }
 }
 
-fn text(tree: &mut Tree, from: Option<NodeId>, path: &[&str]) -> Result<Option<Text>> {
+/// The text at `path` under `from`, unless that is missing or empty.
+pub fn text(tree: &mut Tree, from: Option<NodeId>, path: &[&str]) -> Result<Option<Text>> {
     Ok(from.map_or(Ok(None), |from| paths::text(tree, from, path))?.filter(|text| !text.is_empty()))
 }

@@ -36,6 +36,7 @@ struct Controlled<'a> {
 pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
     // A stored message is parsed as it was when it was stored.
     setup.parser_options();
+    setup.only("validateMaster", &["none", "inherit"]);
     let interval = setup.number("timeoutInterval", std::num::NonZeroU32::MIN).get().into();
     let modes = [("yes", true), ("automatic", true), ("no", false)];
     Some(Box::new(TimeoutNotification {
