@@ -5,5 +5,6 @@ mod command;
 mod durability;
 mod mq;
 mod serving;
+mod splitter;
 mod support;
 mod timers;
