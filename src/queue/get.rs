@@ -1,4 +1,4 @@
-//! `esql queue get` and `browse`. A get commits only once all that it took has been written.
+//! `esql queue get` and `browse`. A get commits only once what it took has been written.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 
 use super::{Id, destination, id, seconds};
 use crate::failure::Failure;
+
+/// Removing messages holds up the store's other writers, so `--all` commits after this many.
+const COMMIT_EVERY: usize = 1000;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,12 +52,14 @@ pub struct Selection {
 pub fn run(session: &mut dyn Session, Arguments { selection, all, subscription }: Arguments) -> Result<(), Failure> {
     let from = destination(&selection.name, subscription.is_some());
     match selection.copy_out(session, &from, Get { subscription, ..selection.request() }, all) {
-        Ok(true) => Ok(session.commit()?),
+        Ok(true) => Ok(()),
         Ok(false) => {
             _ = writeln!(io::stderr(), "no message on {}", selection.name);
             Err(Failure::Run)
         }
-        Err(Failure::ClosedPipe) => Err(Failure::Usage("the output was closed, so no message was removed".into())),
+        Err(Failure::ClosedPipe) => {
+            Err(Failure::Usage("the output was closed, so what was last written to it stays on the queue".into()))
+        }
         Err(failure) => Err(failure),
     }
 }
@@ -91,18 +96,24 @@ impl Selection {
         let output: Box<dyn Write> =
             file.as_ref().map_or_else(|| Box::new(io::stdout()) as _, |file| Box::new(file) as _);
         let (mut output, request) = (BufWriter::new(output), Get { wait: Duration::ZERO, ..request });
-        let mut next = Some(first);
+        let durable = file.as_ref().filter(|file| file.metadata().is_ok_and(|metadata| metadata.is_file()));
+        let commit = |session: &mut dyn Session, output: &mut dyn Write| -> Result<(), Failure> {
+            output.flush().and_then(|()| durable.map_or(Ok(()), File::sync_all))?;
+            Ok(session.commit()?)
+        };
+        let (mut next, mut count) = (Some(first), 0);
         while let Some(message) = next.take() {
             self.write(&message, &mut output)?;
             if all {
                 output.write_all(b"\n")?;
+                count += 1;
+                if count % COMMIT_EVERY == 0 {
+                    commit(session, &mut output)?;
+                }
                 next = session.get(from, &request)?;
             }
         }
-        output.flush()?;
-        if let Some(file) = file.as_ref().filter(|file| file.metadata().is_ok_and(|metadata| metadata.is_file())) {
-            file.sync_all()?;
-        }
+        commit(session, &mut output)?;
         Ok(true)
     }
 

@@ -28,6 +28,13 @@ fn options_set_the_header_and_choose_the_message() {
 }
 
 #[test]
+fn all_takes_every_message_in_order() {
+    let (site, lines) = (Site::new(), (0..2500).map(|number| format!("{number}\n")).collect::<String>());
+    site.put("Q --lines", &lines).queue("get Q out --all");
+    assert!(std::fs::read_to_string(site.path("out")).unwrap() == lines && site.depth("Q") == 0);
+}
+
+#[test]
 fn a_message_that_cannot_be_written_out_stays() {
     let site = Site::new();
     assert_eq!(site.put("Q", "a").run("queue get Q missing/out").status.code(), Some(2));
