@@ -55,6 +55,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let program = compile([&Source::parse("lookup.esql", MODULE)], CompileOptions::default());
     let (node, mut vm) = (SingleNode::new(&program, &program.modules()[0]), Vm::default());
     let settings = Settings::parse("databases.D.postgres = { env = 'ESQL_TEST_POSTGRES' }", Path::new(""))?;
+    let java = esql_flow::java::Java::new(&settings);
     let mut session = Session::new(DataSources::new(&settings)?);
 
     // The two take turns, so that whatever else the machine does slows both alike.
@@ -70,8 +71,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         let esql = rate(|key| {
             let input = Assembly::new(&mut vm.tree);
             vm.tree.append_value(input.environment, "Key", key);
-            let outcome =
-                node.process(&mut vm, input, &mut WithDatabases { outlet: &mut esql_total, session: &mut session });
+            let outcome = node.process(
+                &mut vm,
+                input,
+                &mut WithDatabases { outlet: &mut esql_total, session: &mut session, java: &java },
+            );
             vm.reset();
             Ok(session.finish(outcome)?)
         })?;

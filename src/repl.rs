@@ -52,7 +52,7 @@ impl Setting {
     /// Also gives whether the sources were free of errors, which have been reported.
     pub fn shell(&self, message: Option<&Path>) -> Result<(Shell, Result<(), Failed>), Failure> {
         let mut shell = Shell::default();
-        self.databases.give_to(&mut shell)?;
+        self.databases.give_to(&mut shell, &self.sources)?;
         self.definitions.iter().for_each(|(name, text)| shell.set_external(name, text));
         shell.use_schemas(self.model.schemas()?, self.model.parser_options(None));
         // The sources come first, as the message's schema may be among them.
@@ -88,7 +88,7 @@ pub fn open_at_exception(mut vm: Vm, arguments: &run::Arguments) -> Result<(), F
     };
     let is_terminal = has_terminal(arguments.inputs.iter().any(|input| input == Path::new("-")))?;
     let mut shell = Shell::at_wreck(vm, *wreck, arguments.sources.clone());
-    arguments.databases.give_to(&mut shell)?;
+    arguments.databases.give_to(&mut shell, &arguments.sources)?;
     arguments.definitions.iter().for_each(|(name, text)| shell.set_external(name, text));
     converse(shell, is_terminal).or_else(|failure| if let Failure::Usage(_) = failure { Err(failure) } else { Ok(()) })
 }

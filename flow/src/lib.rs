@@ -5,6 +5,7 @@ pub mod database;
 pub mod engine;
 pub mod http;
 mod input;
+pub mod java;
 pub mod load;
 mod module;
 pub mod mxml;

@@ -30,6 +30,12 @@ pub struct Settings {
     pub urls: BTreeMap<String, String>,
     /// `[directories]`: `'C:\in' = "in"`
     pub directories: BTreeMap<String, PathBuf>,
+    /// `[jms.NAME]`
+    pub jms: BTreeMap<String, crate::queue::jms::JmsSettings>,
+    /// `[kafka.NAME]`
+    pub kafka: BTreeMap<String, crate::nodes::kafka::KafkaSettings>,
+    /// `[java]`
+    pub java: crate::java::JavaSettings,
     /// `[overrides]`: `"Flow#Node.property" = value`
     pub overrides: BTreeMap<String, Scalar>,
     /// `[variables]`: the values of EXTERNAL variables, for flows that give them none.

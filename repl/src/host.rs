@@ -1,12 +1,15 @@
 //! What ESQL reaches from the shell. Its terminals are wired to the screen, and to a list that `:sent` shows.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use esql_flow::database::Session;
+use esql_flow::java::Java;
 use esql_flow::report::log_line;
 use esql_grammar::Span;
 use esql_interp::{
-    Access, DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, Found, Host, LogEntry, Observation, Vm,
+    Access, DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, Found, Host, LogEntry, Observation,
+    RoutineCall, Vm,
 };
 use esql_runtime::domain::DomainId;
 use esql_runtime::message::Assembly;
@@ -30,6 +33,7 @@ pub struct ShellHost {
     pub databases: Session,
     pub data_source: Option<String>,
     pub database_errors: DatabaseErrors,
+    pub java: Option<Arc<Java>>,
     pub sent: Sent,
     /// The constants that explanations may use as prefixes.
     pub namespaces: Vec<(String, String)>,
@@ -111,6 +115,13 @@ impl Host for ShellHost {
 
     fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
         self.databases.execute(request.or_source(self.data_source.as_deref()))
+    }
+
+    fn call_routine(&mut self, _: &mut Tree, call: RoutineCall) -> Result<Value> {
+        match &self.java {
+            Some(java) => java.call_routine(call),
+            None => Err(call.unconfigured()),
+        }
     }
 
     fn database_errors(&self) -> DatabaseErrors {

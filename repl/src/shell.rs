@@ -74,6 +74,10 @@ impl Shell {
         (self.host.databases, self.host.data_source, self.host.database_errors) = (databases, own, errors);
     }
 
+    pub fn use_java(&mut self, java: std::sync::Arc<esql_flow::java::Java>) {
+        self.host.java = Some(java);
+    }
+
     /// Does one piece of work, and reports what goes wrong with it.
     pub(crate) fn attempt(&mut self, work: impl FnOnce(&mut Self) -> Done) -> Result<(), Failed> {
         interrupt::clear();

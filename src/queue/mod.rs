@@ -26,6 +26,9 @@ pub struct Arguments {
     /// One of the queue managers in the settings
     #[arg(long, value_name = "NAME", global = true)]
     queue_manager: Option<String>,
+    /// The JMS provider, as the settings name it
+    #[arg(long, global = true, value_name = "NAME", conflicts_with = "queue_manager")]
+    jms: Option<String>,
 }
 
 #[derive(clap::Subcommand)]
@@ -48,8 +51,15 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let settings = Settings::load(arguments.config.as_deref()).map_err(Failure::Usage)?;
     let queue_manager = arguments.queue_manager.as_deref().unwrap_or_default();
     let connection = ConnectionProperties { queue_manager, ..ConnectionProperties::default() };
-    let session: &mut dyn Session =
-        &mut *Queues::new(&arguments.data, &settings).provider(connection)?.session(true)?;
+    let queues = Queues::new(&arguments.data, &settings);
+    let provider = match &arguments.jms {
+        Some(name) if !settings.jms.contains_key(name) => {
+            return Err(Failure::Usage(format!("--jms {name}: the settings have no [jms.{name}]")));
+        }
+        Some(name) => queues.jms_provider(name, "")?,
+        None => queues.provider(connection)?,
+    };
+    let session: &mut dyn Session = &mut *provider.session(true)?;
     match arguments.action {
         Action::Put(arguments) => put::run(session, arguments),
         Action::Get(arguments) => get::run(session, arguments),

@@ -22,6 +22,7 @@ use std::time::Instant;
 
 use esql_flow::SingleNode;
 use esql_flow::database::DataSources;
+use esql_flow::java::Java;
 use esql_interp::{CompileOptions, Shared};
 
 pub use self::arguments::{Arguments, code_page, domain};
@@ -30,6 +31,7 @@ use self::progress::Progress;
 use self::results::Results;
 use self::watch::Watch;
 use self::worker::Worker;
+use crate::database::Outside;
 use crate::failure::Failure;
 use crate::program;
 
@@ -39,6 +41,7 @@ struct Job {
     node: SingleNode<'static>,
     shared: Arc<Shared>,
     sources: Arc<DataSources>,
+    java: Arc<Java>,
     /// Whether each message gets a file of its own.
     writes_files: bool,
     watch: Watch,
@@ -58,7 +61,7 @@ pub fn run(mut arguments: Arguments) -> Result<(), Failure> {
     let program = Box::leak(Box::new(program));
     let node = program::deploy(program, &program.modules()[module], &arguments.definitions)?;
     arguments.check()?;
-    let (sources, data_source) = arguments.databases.sources()?;
+    let Outside { sources, data_source, java } = arguments.databases.open(&arguments.sources)?;
     let node = SingleNode { data_source, database_errors: arguments.databases.errors(), ..node };
     let watch = Watch::new(&arguments, started);
     let progress = Progress::start(&arguments.inputs, arguments.output.is_some());
@@ -68,6 +71,7 @@ pub fn run(mut arguments: Arguments) -> Result<(), Failure> {
         node,
         shared: Arc::default(),
         sources,
+        java,
         writes_files: results.writes_files(),
         watch,
     }));

@@ -93,8 +93,8 @@ impl Worker {
             false => format.receive(&mut self.vm.tree, source)?,
         };
         let outlet = &mut Printer::new(self.job, &mut self.buffer, sink);
-        let outcome =
-            self.job.node.process(&mut self.vm, input, &mut WithDatabases { outlet, session: &mut self.session });
+        let outlet = &mut WithDatabases { outlet, session: &mut self.session, java: &self.job.java };
+        let outcome = self.job.node.process(&mut self.vm, input, outlet);
         self.session.finish(outcome)
     }
 

@@ -40,6 +40,8 @@ pub struct Case {
     pub(super) node_stubs: Vec<NodeStub>,
     /// The SQL that sets up its database.
     pub(super) database: Vec<Content>,
+    /// With one, the routines that no stub answers go to Java.
+    pub(super) class_path: Option<Vec<PathBuf>>,
     pub(super) expected: Expected,
 }
 

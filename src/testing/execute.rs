@@ -284,7 +284,7 @@ impl Outlet for Probe<'_> {
     }
 
     fn call_routine(&mut self, _: &mut Tree, call: RoutineCall) -> Result<Value> {
-        self.stubs.call_routine(call)
+        self.stubs.call_routine(call, self.case.class_path.as_deref().map(super::fixture::java))
     }
 
     fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {

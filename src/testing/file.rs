@@ -52,6 +52,7 @@ const SETTINGS: &[&str] = &[
     "source",
     "stub",
     "database",
+    "class_path",
 ];
 const OF_A_TEST: &[&str] = &[
     "name",
@@ -159,6 +160,10 @@ impl<'a> Reader<'a> {
             database: (keys.own_and_default("database").rev().flat_map(keys::members))
                 .map(|script| self.content(script, &["text", "file"]))
                 .collect::<Reading<_>>()?,
+            class_path: keys.read("class_path", |item| {
+                let folder = self.file.path.parent().unwrap_or(Path::new(""));
+                keys::members(item).iter().map(|entry| Ok(folder.join(keys::text(entry)?))).collect()
+            })?,
             expected: self.expected()?,
         })
     }

@@ -1,6 +1,13 @@
-//! A test's own database, and what it should hold afterwards.
+//! A test's own class path and database, and what that should hold afterwards.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use esql_flow::database::{DataSources, Session};
+use esql_flow::engine::locked;
+use esql_flow::java::Java;
+use esql_flow::settings::Settings;
 use esql_interp::{DatabaseAction, DatabaseRequest, Rows, Sql, SqlKind};
 use esql_runtime::Value;
 
@@ -14,6 +21,17 @@ use super::stubs::rows;
 pub struct WantedRows {
     sql: String,
     rows: Rows,
+}
+
+/// Tests with the same class path share its classes.
+pub fn java(class_path: &[PathBuf]) -> Arc<Java> {
+    static LOADED: Mutex<BTreeMap<Vec<PathBuf>, Arc<Java>>> = Mutex::new(BTreeMap::new());
+    let load = || {
+        let mut settings = Settings::default();
+        settings.java.class_path = class_path.to_vec();
+        Java::new(&settings)
+    };
+    locked(&LOADED).entry(class_path.to_vec()).or_insert_with(load).clone()
 }
 
 /// A new SQLite database in memory, which stands for every data source. `None` if there are no scripts.

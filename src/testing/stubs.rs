@@ -1,6 +1,9 @@
 //! Standing in for databases, and for Java and .NET routines.
 
+use std::sync::Arc;
+
 use esql_flow::database::Session;
+use esql_flow::java::Java;
 use esql_grammar::ast::Direction;
 use esql_interp::{DatabaseAction, DatabaseFault, DatabaseReply, DatabaseRequest, ExternalRoutine, RoutineCall, Rows};
 use esql_runtime::view::printable;
@@ -122,9 +125,16 @@ impl<'a> Answering<'a> {
         }
     }
 
-    pub fn call_routine(&mut self, call: RoutineCall) -> Result<Value> {
+    pub fn call_routine(&mut self, call: RoutineCall, java: Option<Arc<Java>>) -> Result<Value> {
         let thrown = |text| Box::new(Exception { text, ..*call.unconfigured() });
-        let stub = self.routine(call.routine, call.arguments).map_err(thrown)?;
+        let unanswered = self.unanswered.len();
+        let stub = match (self.routine(call.routine, call.arguments), java) {
+            (Err(_), Some(java)) => {
+                self.unanswered.truncate(unanswered);
+                return java.call_routine(call);
+            }
+            (stub, _) => stub.map_err(thrown)?,
+        };
         if let Some((text, _)) = &stub.error {
             return Err(thrown(text.clone()));
         }

@@ -2,8 +2,13 @@
 
 mod aggregation;
 mod command;
+mod crashes;
 mod durability;
+mod java;
+mod jms;
+mod kafka;
 mod mq;
+mod replication;
 mod serving;
 mod splitter;
 mod support;

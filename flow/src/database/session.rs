@@ -16,6 +16,7 @@ use esql_runtime::{Exception, Result, Value};
 use super::sources::DataSource;
 use super::{Connection, DataSources, Faulty};
 use crate::Outlet;
+use crate::java::Java;
 
 /// Dropping one rolls back what is open.
 #[derive(Default)]
@@ -163,10 +164,11 @@ fn lost() -> Box<DatabaseFault> {
     DatabaseFault::new("40000", "an earlier error has undone the whole transaction, so it can only be rolled back")
 }
 
-/// An outlet whose database statements go to a session.
+/// An outlet whose database statements go to a session, and whose routines go to Java.
 pub struct WithDatabases<'a> {
     pub outlet: &'a mut dyn Outlet,
     pub session: &'a mut Session,
+    pub java: &'a Java,
 }
 
 impl Outlet for WithDatabases<'_> {
@@ -182,8 +184,8 @@ impl Outlet for WithDatabases<'_> {
         self.session.execute(request)
     }
 
-    fn call_routine(&mut self, tree: &mut Tree, call: RoutineCall) -> Result<Value> {
-        self.outlet.call_routine(tree, call)
+    fn call_routine(&mut self, _: &mut Tree, call: RoutineCall) -> Result<Value> {
+        self.java.call_routine(call)
     }
 
     fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {

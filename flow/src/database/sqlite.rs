@@ -218,9 +218,9 @@ fn fault(error: rusqlite::Error) -> Box<DatabaseFault> {
         (_, ffi::SQLITE_BUSY | ffi::SQLITE_LOCKED) => "HYT00",
         (_, ffi::SQLITE_CANTOPEN | ffi::SQLITE_NOTADB) => "08001",
         _ if text.starts_with("no such table") => "42S02",
-        _ if text.starts_with("no such column") => "42S22",
+        _ if text.starts_with("no such column") || text.contains(" has no column named ") => "42S22",
         _ if text.ends_with("already exists") => "42S01",
-        _ if text.ends_with("syntax error") => "42000",
+        _ if text.ends_with("syntax error") || text.starts_with("ON CONFLICT clause") => "42000",
         _ => "HY000",
     };
     Box::new(DatabaseFault { state: state.into(), native_error: code.into(), text })

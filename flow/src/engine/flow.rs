@@ -10,6 +10,7 @@ use esql_runtime::exception::NodePlace;
 use esql_runtime::models::Models;
 
 use super::{End, Entry, Exit, FlowModel, Node, NodeModel, Role, Server, Setup};
+use crate::java::Java;
 use crate::nodes;
 use crate::project::{Build, Project, Workspace};
 use crate::report::Reporter;
@@ -22,6 +23,7 @@ pub struct Flow {
     pub(super) nodes: Vec<Box<dyn Node>>,
     shared: Arc<Shared>,
     models: Arc<Models>,
+    pub(super) java: Arc<Java>,
     labels: HashMap<String, usize>,
 }
 
@@ -58,6 +60,7 @@ pub struct Resources<'a> {
     pub models: Arc<Models>,
     pub options: CompileOptions,
     code: OnceLock<Code>,
+    java: OnceLock<Arc<Java>>,
 }
 
 /// All of an application's ESQL.
@@ -103,8 +106,9 @@ impl Flow {
         }
         match nodes.into_iter().collect() {
             Some(nodes) if lacks.is_empty() => {
+                let java = resources.java.get_or_init(|| server.java.with_projects(&resources.projects)).clone();
                 let (server, models) = (server.clone(), resources.models.clone());
-                Ok(Arc::new(Self { model, server, links, nodes, shared: Arc::default(), models, labels }))
+                Ok(Arc::new(Self { model, server, links, nodes, shared: Arc::default(), models, java, labels }))
             }
             _ => Err(lacks),
         }
@@ -229,7 +233,13 @@ impl Display for Lack {
 
 impl<'a> Resources<'a> {
     pub fn new(workspace: &'a Workspace, project: &'a Project, options: CompileOptions) -> Self {
-        Self { projects: workspace.closure(project), models: workspace.models(project), options, code: OnceLock::new() }
+        Self {
+            projects: workspace.closure(project),
+            models: workspace.models(project),
+            options,
+            code: OnceLock::new(),
+            java: OnceLock::new(),
+        }
     }
 
     /// It is compiled when it is first needed.

@@ -120,7 +120,7 @@ impl Host for NodeHost<'_> {
     fn call_routine(&mut self, tree: &mut Tree, call: RoutineCall) -> Result<Value> {
         match &mut self.harness {
             Some(harness) => harness.call_routine(tree, call),
-            None => Err(call.unconfigured()),
+            None => self.flow.java.call_routine(call),
         }
     }
 

@@ -10,11 +10,13 @@ use esql_runtime::{Exception, ExceptionKind, Result};
 use super::locked;
 use super::threads::Activity;
 use crate::database::DataSources;
+use crate::java::Java;
 use crate::settings::{DEFAULT_DATA, Settings};
 
 pub struct Server {
     pub settings: Settings,
     pub databases: Arc<DataSources>,
+    pub java: Arc<Java>,
     /// `--data`. It may not exist yet: see [`Server::data_folder`].
     pub data: PathBuf,
     /// `--http-port`, which overrules the settings.
@@ -45,6 +47,7 @@ impl Server {
     pub fn new(settings: Settings) -> Result<Self, String> {
         Ok(Self {
             databases: Arc::new(DataSources::new(&settings)?),
+            java: Java::new(&settings),
             settings,
             data: DEFAULT_DATA.into(),
             http_port: None,

@@ -5,6 +5,8 @@ mod compute;
 mod control;
 pub mod file;
 mod http;
+mod jms;
+pub mod kafka;
 pub mod mq;
 mod passthrough;
 mod reset_content;
@@ -55,7 +57,15 @@ pub static TYPES: &[NodeType] = &[
     NodeType::new("FileOutput", Role::Output, file::output::build),
     NodeType::new("FileRead", Role::Request, file::read::build),
     // JMS and Kafka
-
+    NodeType::new("JMSClientInput", Role::Input, jms::input).titled("JMSInput"),
+    NodeType::new("JMSClientOutput", Role::Output, jms::output::output).titled("JMSOutput"),
+    NodeType::new("JMSClientReply", Role::Output, jms::output::reply).titled("JMSReply"),
+    NodeType::new("JMSClientReceive", Role::Request, jms::receive::build).titled("JMSReceive"),
+    NodeType::new("JMSHeader", Role::Inner, jms::header::build),
+    NodeType::new("JMSMQTransform", Role::Inner, jms::header::to_mq),
+    NodeType::new("MQJMSTransform", Role::Inner, jms::header::from_mq),
+    NodeType::new("com_ibm_connector_kafka_ComIbmEventInput", Role::Input, kafka::consumer).titled("KafkaConsumer"),
+    NodeType::new("com_ibm_connector_kafka_ComIbmOutput", Role::Output, kafka::producer).titled("KafkaProducer"),
     // SOAP and validation
     NodeType::new("SOAPInput", Role::Input, soap::input::build),
     NodeType::new("SOAPReply", Role::Output, soap::reply::build),

@@ -171,6 +171,11 @@ impl ProjectFile {
         self.selection != Selection::Implied
     }
 
+    /// `None` for a file in an archive.
+    pub fn on_disk(&self) -> Option<&Path> {
+        if let Content::Disk(path) = &self.content { Some(path) } else { None }
+    }
+
     pub fn bytes(&self) -> io::Result<Cow<'_, [u8]>> {
         match &self.content {
             Content::Disk(path) => fs::read(path).map(Cow::Owned).map_err(|e| sources::about(Path::new(&self.name), e)),

@@ -29,6 +29,7 @@ pub struct Channel {
     /// The work of this transaction went with a broken connection.
     broken: Option<Error>,
     has_got: bool,
+    temporary: Option<Destination>,
     /// The queues that have been browsed for this message.
     pub browsed: Vec<String>,
 }
@@ -69,7 +70,15 @@ impl Connection {
         };
         worker.enlist(&names[usize::from(is_transacted)], || {
             let provider = provider.clone();
-            Ok(Channel { provider, is_transacted, session: None, broken: None, has_got: false, browsed: Vec::new() })
+            Ok(Channel {
+                provider,
+                is_transacted,
+                session: None,
+                broken: None,
+                has_got: false,
+                temporary: None,
+                browsed: Vec::new(),
+            })
         })
     }
 
@@ -91,6 +100,12 @@ impl Channel {
         id.map_err(|error| error.raise(CANNOT_PUT, format_args!("put a message on {}", to.name())))
     }
 
+    /// The same queue each time, while the connection lasts.
+    pub fn temporary_queue(&mut self) -> Result<Destination> {
+        let queue = self.temporary.take().map_or_else(|| self.with_session(|session| session.temporary_queue()), Ok);
+        Ok(self.temporary.insert(queue.map_err(|error| error.raise(CANNOT_CONNECT, "make a temporary queue"))?).clone())
+    }
+
     pub fn with_session<T>(&mut self, work: impl FnOnce(&mut dyn Session) -> super::Result<T>) -> super::Result<T> {
         self.broken.clone().map_or(Ok(()), Err)?;
         let session = match &mut self.session {
@@ -99,6 +114,7 @@ impl Channel {
         };
         work(&mut **session).inspect_err(|error| {
             if error.reason == Error::CONNECTION_BROKEN {
+                self.temporary = None;
                 (self.session, self.broken) = (None, self.is_transacted.then(|| error.clone()));
             }
         })
@@ -131,7 +147,11 @@ impl Resource for Channel {
     }
 
     fn rollback(&mut self) {
-        if let Err(error) = self.end(|session| session.rollback()) {
+        // A provider rolls back by itself when a connection breaks.
+        let was_broken = self.broken.is_some();
+        if let Err(error) = self.end(|session| session.rollback())
+            && !was_broken
+        {
             tracing::warn!("the queues will finish a rollback later: {error}");
         }
     }

@@ -3,6 +3,7 @@
 
 mod connection;
 pub mod embedded;
+pub mod jms;
 mod message;
 mod registry;
 mod selector;
@@ -79,6 +80,8 @@ pub struct Get {
     pub subscription: Option<String>,
     /// Takes a message that is not persistent outside the transaction. A provider that cannot do so keeps it inside.
     pub only_persistent_is_transacted: bool,
+    /// The same get will follow again and again, so a provider may fetch messages ahead for it.
+    pub is_standing: bool,
     /// Admits only a message whose [`Header::due`] has come. Only the embedded store is asked for this.
     pub only_due: bool,
 }

@@ -1,6 +1,6 @@
 //! Which provider a node means, and what the settings say of each queue.
 //!
-//! The host, port and channel in a flow are only compared with the settings. Nothing connects to them.
+//! The addresses in a flow are only compared with the settings. Nothing connects to them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::Deserialize;
 
 use super::embedded::Embedded;
-use super::{Header, Provider, Result};
+use super::jms::Jms;
+use super::{Error, Header, Provider, Result};
+use crate::java::Java;
 use crate::settings::Settings;
 
 pub const DEAD_LETTER_QUEUE: &str = "SYSTEM.DEAD.LETTER.QUEUE";
@@ -33,6 +35,8 @@ pub struct QueueManagerSettings {
     pub channel: Option<String>,
     /// A data folder of its own, in place of `--data`.
     pub data: Option<PathBuf>,
+    /// The name of the `[jms.NAME]` that has its queues.
+    pub jms: Option<String>,
 }
 
 /// What a node says of its connection. Whatever it does not say is empty.
@@ -50,6 +54,7 @@ pub struct Queues {
     data: PathBuf,
     settings: Settings,
     stores: Mutex<BTreeMap<PathBuf, Arc<Embedded>>>,
+    brokers: BTreeMap<String, Arc<Jms>>,
 }
 
 /// What becomes of a message that keeps being rolled back.
@@ -62,14 +67,37 @@ pub struct Backout {
 
 impl Queues {
     pub fn new(data: &Path, settings: &Settings) -> Self {
-        Self { data: data.to_owned(), settings: settings.clone(), stores: Mutex::default() }
+        let java = Java::new(settings);
+        let broker = |name: &str, section| Arc::new(Jms::new(name, section, settings.folder.clone(), java.clone()));
+        let brokers = settings.jms.iter().map(|(name, section)| (name.clone(), broker(name, section))).collect();
+        Self { data: data.to_owned(), settings: settings.clone(), stores: Mutex::default(), brokers }
     }
 
     /// Equal connections give the same provider.
     pub fn provider(&self, connection: ConnectionProperties) -> Result<Arc<dyn Provider>> {
-        match self.queue_manager(connection).and_then(|found| found.data.as_ref()) {
-            Some(data) => self.store(&self.settings.folder.join(data)),
-            None => self.embedded(),
+        match self.queue_manager(connection) {
+            Some(QueueManagerSettings { jms: Some(name), .. }) => self.broker(name),
+            Some(QueueManagerSettings { data: Some(data), .. }) => self.store(&self.settings.folder.join(data)),
+            _ => self.embedded(),
+        }
+    }
+
+    /// For a JMS node with this provider or policy, and this Location JNDI bindings.
+    pub fn jms_provider(&self, provider: &str, location: &str) -> Result<Arc<dyn Provider>> {
+        let all = &self.settings.jms;
+        let by_location = all.iter().find(|(_, section)| section.serves.iter().any(|served| served == location));
+        let by_name = all.get_key_value(provider.rsplit([':', '/']).next().unwrap_or_default());
+        let found = by_location.or(by_name).or_else(|| all.get_key_value("*"));
+        if found.is_none() && !location.is_empty() {
+            tracing::warn!("no [jms.NAME] serves a node's Location JNDI bindings, so it uses the embedded queues");
+        }
+        found.map_or_else(|| self.embedded(), |(name, _)| self.broker(name))
+    }
+
+    fn broker(&self, name: &str) -> Result<Arc<dyn Provider>> {
+        match self.brokers.get(name) {
+            Some(broker) => Ok(broker.clone()),
+            None => Err(Error::new(Error::NOT_AVAILABLE, format!("the settings have no [jms.{name}]"))),
         }
     }
 

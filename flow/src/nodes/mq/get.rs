@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use esql_runtime::domain::{BitStream, DomainId};
+use esql_runtime::domain::DomainId;
 use esql_runtime::message::Assembly;
-use esql_runtime::tree::{NodeId, Position};
-use esql_runtime::{CodePage, Exception, Result, Value};
+use esql_runtime::tree::NodeId;
+use esql_runtime::{Exception, Result, Value};
 
 use super::incoming::Reading;
 use super::outgoing::Outgoing;
@@ -179,17 +179,11 @@ impl MqGet {
     }
 
     /// Gives ResultRoot.
-    fn receive(&self, context: &mut Context, from: &Destination, Message { header, body }: Message) -> Result<NodeId> {
-        let tree = &mut context.vm.tree;
-        let (domain, options, properties) = self.reading.describe(&header, self.mode.or(header.persistent));
-        let root = tree.new_root(DomainId::MESSAGE);
-        properties.add_to(tree, root);
-        self.reading.add_headers(tree, root, from, &header, &properties)?;
-        let code_page = (domain != DomainId::BLOB).then(|| CodePage::new(header.ccsid, header.encoding)).transpose()?;
-        let body =
-            tree.parse_with_encoding(domain, BitStream { source: body, code_page }, header.encoding, &options)?;
-        context.worker.local::<Received>().got = Some(Received::as_in_a_tree(header));
-        tree.insert(body, root, Position::LastChild).map(|()| root)
+    fn receive(&self, context: &mut Context, from: &Destination, message: Message) -> Result<NodeId> {
+        let root =
+            self.reading.tree_of(&mut context.vm.tree, from, &message, self.mode.or(message.header.persistent))?;
+        context.worker.local::<Received>().got = Some(Received::as_in_a_tree(message.header));
+        Ok(root)
     }
 
     fn place(&self, context: &mut Context, result: Assembly, output: &mut Assembly) -> Result<()> {

@@ -17,20 +17,23 @@ struct MqHeader {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Action {
+pub enum Action {
     CarryForward,
     Add,
     Modify,
     Delete,
 }
 
-pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
-    let actions = [
-        ("Carry forward header", Action::CarryForward),
-        ("Add header", Action::Add),
-        ("Modify header", Action::Modify),
-        ("Delete header", Action::Delete),
+impl Action {
+    pub const NAMES: [(&str, Self); 4] = [
+        ("Carry forward header", Self::CarryForward),
+        ("Add header", Self::Add),
+        ("Modify header", Self::Modify),
+        ("Delete header", Self::Delete),
     ];
+}
+
+pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
     setup.only("mqdlhAAAOptions", &["Carry forward header"]);
     let mut fields = Vec::new();
     for name in [&NUMBERS[..], &IDS, &TEXTS].concat() {
@@ -38,7 +41,7 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
         let value = value_of(name, text).and_then(|value| headers::padded(DomainId::MQMD, name, value).ok());
         fields.extend(value.or_else(|| setup.refuse(format!("mqmd{name} cannot be '{text}'"))).map(|it| (name, it)));
     }
-    Some(Box::new(MqHeader { action: setup.choice("mqmdAAAOptions", Action::CarryForward, &actions), fields }))
+    Some(Box::new(MqHeader { action: setup.choice("mqmdAAAOptions", Action::CarryForward, &Action::NAMES), fields }))
 }
 
 /// The toolkit writes one of MQ's constants, or a name of its own that ends with the number: `MQPRI_PRIORITY_8`.

@@ -1,20 +1,22 @@
-//! The trees of a message that has come from a queue: Properties, MQMD and MQRFH2.
+//! The trees of a message that has come from a queue: Properties, and MQMD and MQRFH2 or else JMSTransport.
 
 use chrono::{DateTime, NaiveDateTime};
-use esql_runtime::domain::{DomainId, Options};
+use esql_runtime::domain::{BitStream, DomainId, Options};
 use esql_runtime::message::Properties;
-use esql_runtime::tree::{NodeId, Tree};
-use esql_runtime::{Result, Value, headers};
+use esql_runtime::tree::{NodeId, Position, Tree};
+use esql_runtime::{CodePage, Result, Value, headers};
 
 use super::{id_bytes, rfh2, value_of};
 use crate::InputFormat;
 use crate::engine::{Setup, paths};
-use crate::queue::{Destination, Header};
+use crate::nodes::jms::transport;
+use crate::queue::{BodyKind, Destination, Header, Message};
 
-/// How MQInput or MQGet reads its messages.
+/// How a node reads its messages.
 pub struct Reading {
     format: InputFormat,
     rfh2: DomainId,
+    pub is_jms: bool,
 }
 
 impl Reading {
@@ -23,7 +25,31 @@ impl Reading {
         setup.only("convert", &["false", "no"]);
         // They count only where the message is converted.
         setup.ignore(&["convertEncoding", "convertCodedCharSetId"]);
-        Self { format: setup.input_format(), rfh2: if is_compact { DomainId::MQRFH2C } else { DomainId::MQRFH2 } }
+        let rfh2 = if is_compact { DomainId::MQRFH2C } else { DomainId::MQRFH2 };
+        Self { format: setup.input_format(), rfh2, is_jms: false }
+    }
+
+    pub fn of_jms_node(setup: &mut Setup) -> Self {
+        Self { format: setup.input_format(), rfh2: DomainId::MQRFH2, is_jms: true }
+    }
+
+    /// The root of a message that is got in the middle of a flow.
+    pub fn tree_of(
+        &self,
+        tree: &mut Tree,
+        from: &Destination,
+        message: &Message,
+        is_transactional: bool,
+    ) -> Result<NodeId> {
+        let Message { header, body } = message;
+        let (domain, options, properties) = self.describe(header, is_transactional);
+        let root = tree.new_root(DomainId::MESSAGE);
+        properties.add_to(tree, root);
+        self.add_headers(tree, root, from, header, &properties)?;
+        let code_page = (domain != DomainId::BLOB).then(|| CodePage::new(header.ccsid, header.encoding)).transpose()?;
+        let body =
+            tree.parse_with_encoding(domain, BitStream { source: body.clone(), code_page }, header.encoding, &options)?;
+        tree.insert(body, root, Position::LastChild).map(|()| root)
     }
 
     /// The domain, options and Properties of a message. Its `mcd` folder outranks the node.
@@ -50,10 +76,15 @@ impl Reading {
             creation_time: gmt(header.put_time / 10 * 10),
             priority: header.priority.into(),
             reply_identifier: id_bytes(&header.correlation_id),
-            reply_protocol: "MQ".into(),
+            reply_protocol: if self.is_jms { "JMS" } else { "MQ" }.into(),
             ..Properties::default()
         };
-        (named.unwrap_or(self.format.domain), options, properties)
+        let by_kind = match header.kind {
+            BodyKind::Map | BodyKind::Stream if self.format.domain != DomainId::XMLNS => DomainId::XMLNSC,
+            BodyKind::Object | BodyKind::None => DomainId::BLOB,
+            _ => self.format.domain,
+        };
+        (named.unwrap_or(by_kind), options, properties)
     }
 
     /// Adds the headers to a message that has only `properties`.
@@ -65,6 +96,9 @@ impl Reading {
         header: &Header,
         properties: &Properties,
     ) -> Result<()> {
+        if self.is_jms {
+            return transport::add(tree, root, Some(from), header).map(drop);
+        }
         let has_rfh2 = !header.properties.is_empty() || !header.folders.is_empty();
         let mqmd = headers::add(tree, root, DomainId::MQMD, properties)?;
         let fields: [(&str, Value); _] = [

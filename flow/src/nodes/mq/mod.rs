@@ -15,7 +15,7 @@ use crate::queue::{Header, ID_LEN, Property, significant};
 
 /// A Transaction mode or Persistence mode.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Mode {
+pub(super) enum Mode {
     Yes,
     No,
     Automatic,
@@ -35,20 +35,20 @@ impl Mode {
 
 /// What this thread last received. Properties and the MQMD say some things twice, and this tells which was changed.
 #[derive(Default)]
-struct Received {
-    input: Option<Header>,
+pub(super) struct Received {
+    pub input: Option<Header>,
     got: Option<Header>,
     is_transactional: bool,
 }
 
 /// For a node that starts a message which it had stored: its MQMD counts as that of one from a queue does.
 pub fn note_stored_input(worker: &mut Worker, is_transactional: bool) {
-    *worker.local() = Received::of_input(Header { persistent: false, ..Header::default() }, is_transactional);
+    *worker.local() = Received::of_input(Header { persistent: false, ..Header::default() }, is_transactional, false);
 }
 
 impl Received {
-    fn of_input(header: Header, is_transactional: bool) -> Self {
-        Self { input: Some(Self::as_in_a_tree(header)), got: None, is_transactional }
+    fn of_input(header: Header, is_transactional: bool, is_jms: bool) -> Self {
+        Self { input: Some(if is_jms { header } else { Self::as_in_a_tree(header) }), got: None, is_transactional }
     }
 
     fn as_in_a_tree(mut header: Header) -> Header {
@@ -62,8 +62,11 @@ fn at_full_width(id: &[u8]) -> Vec<u8> {
     if significant(id).is_empty() { Vec::new() } else { id_bytes(id).into() }
 }
 
-/// An id at MQ's width.
+/// An id at MQ's width. A JMS provider's may be longer.
 fn id_bytes(id: &[u8]) -> [u8; ID_LEN] {
+    if id.len() > ID_LEN {
+        return crate::queue::jms::id::alias(id);
+    }
     std::array::from_fn(|at| id.get(at).copied().unwrap_or(0))
 }
 
@@ -74,7 +77,7 @@ fn id_of(value: Value) -> Result<Option<Vec<u8>>> {
         return Ok(Some(at_full_width(text.as_bytes())));
     }
     Ok(match paths::cast(value, Type::Blob)? {
-        Value::Blob(bytes) => Some(at_full_width(&bytes)),
+        Value::Blob(bytes) => Some(at_full_width(&bytes[..bytes.len().min(ID_LEN)])),
         _ => None,
     })
 }
