@@ -23,7 +23,7 @@ At the prompt, :help lists the commands.")]
 pub struct Arguments {
     /// The input message [default: one with no body]
     #[arg(value_name = "FILE", value_hint = ValueHint::FilePath)]
-    message: Option<PathBuf>,
+    file: Option<PathBuf>,
     #[command(flatten)]
     setting: Setting,
 }
@@ -64,7 +64,7 @@ impl Setting {
 }
 
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
-    let message = arguments.message.as_deref();
+    let message = arguments.file.as_deref();
     if let Some(source) = message.filter(|path| esql_flow::sources::has_extension(path, "esql")) {
         return Err(Failure::Usage(format!(
             "FILE is the message; to load a source, write --load {}",

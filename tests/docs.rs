@@ -1,6 +1,6 @@
 //! The manual's commands run, and print what it says.
 //!
-//! Each page runs in its own folder, which holds a copy of `examples/`. A fenced block with `file=NAME` after its
+//! Each page runs in its own folder, with a copy of `examples/` if it names that. A fenced block with `file=NAME` after its
 //! language is saved there. In a `console` block, each `$` line is run by the shell and must print the lines under it,
 //! in which `...` stands for anything.
 
@@ -28,7 +28,9 @@ fn the_commands_of_the_manual_print_what_it_says() {
 /// For each command, what was wrong with it.
 fn run_page(root: &Path, page: &Path) -> Vec<Option<String>> {
     let (text, folder) = (fs::read_to_string(page).unwrap(), tempfile::tempdir().unwrap());
-    assert!(Command::new("cp").arg("-R").arg(root.join("examples")).arg(&folder.path()).status().unwrap().success());
+    if text.contains("examples/") {
+        assert!(Command::new("cp").arg("-R").arg(root.join("examples")).arg(folder.path()).status().unwrap().success());
+    }
     let mut outcomes = Vec::new();
     for block in text.split("\n```").skip(1).step_by(2) {
         let (info, body) = block.split_once('\n').unwrap_or((block, ""));

@@ -20,6 +20,7 @@ enum Top {
     Header(DomainId),
     LocalEnvironment,
     Environment,
+    ExceptionList,
 }
 
 impl FromStr for Preset {
@@ -40,8 +41,12 @@ impl FromStr for Preset {
             }
             ("inputproperties" | "properties", _) => (Top::Header(DomainId::PROPERTIES), 1),
             ("inputlocalenvironment" | "localenvironment", _) => (Top::LocalEnvironment, 1),
+            ("inputexceptionlist" | "exceptionlist", _) => (Top::ExceptionList, 1),
             ("environment", _) => (Top::Environment, 1),
-            _ => return Err("a path starts with InputRoot and a header, InputLocalEnvironment or Environment".into()),
+            _ => return Err(
+                "a path starts with InputRoot and a header, InputLocalEnvironment, InputExceptionList or Environment"
+                    .into(),
+            ),
         };
         if names.len() == depth {
             return Err(format!("name a field under {path}"));
@@ -68,6 +73,7 @@ impl Preset {
             },
             Top::LocalEnvironment => assembly.local_environment,
             Top::Environment => assembly.environment,
+            Top::ExceptionList => assembly.exception_list,
         };
         let is_closed = matches!(self.top, Top::Header(DomainId::MQMD | DomainId::PROPERTIES));
         let mut field = top;

@@ -141,8 +141,9 @@ impl Tree {
         }
         let Some(stray) = stray else { return Ok(None) };
         let name = self.local_name(stray);
-        let text =
-            format!("the message has no body, and '{name}' under its root is not a domain such as XMLNSC or JSON");
+        let text = format!(
+            "the message has no body, and '{name}' under its root is not a domain such as XMLNSC or JSON; a REFERENCE to a field that does not exist yet points at the root, so CREATE FIELD first"
+        );
         Err(Exception::parser(2310, text).with_inserts([name.clone().into()]))
     }
 

@@ -139,6 +139,7 @@ pub(super) struct Input {
     pub headers: Vec<Field>,
     pub local_environment: Vec<Field>,
     pub environment: Vec<Field>,
+    pub exception_list: Vec<Field>,
 }
 
 /// Some text or bytes, and the place of the value that gives them.

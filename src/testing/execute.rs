@@ -181,6 +181,8 @@ fn receive(input: &Input, now: NaiveDateTime, mut usual: Parsing, tree: &mut Tre
         let set = Field::set_all(&input.local_environment, tree, assembly.local_environment);
         set.and_then(|()| Field::set_all(&input.environment, tree, assembly.environment))
             .map_err(|error| refuse("environment", error))?;
+        Field::set_all(&input.exception_list, tree, assembly.exception_list)
+            .map_err(|error| refuse("exception_list", error))?;
     }
     Ok(assembly)
 }

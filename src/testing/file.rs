@@ -42,6 +42,7 @@ const SETTINGS: &[&str] = &[
     "headers",
     "local_environment",
     "environment",
+    "exception_list",
     "now",
     "zone",
     "seed",
@@ -275,6 +276,7 @@ impl<'a> Reader<'a> {
             headers: keys.fields("headers")?,
             local_environment: keys.fields("local_environment")?,
             environment: keys.fields("environment")?,
+            exception_list: keys.fields("exception_list")?,
         })
     }
 

@@ -5,7 +5,7 @@ use super::{Axis, Expr, Operator, Step};
 use crate::engine::Top;
 
 /// Bounds the depth of an expression too.
-const MAX_OPERANDS: usize = 500;
+const MAX_OPERANDS: usize = 150;
 
 /// From the loosest to the tightest. A spelling comes before any that it starts with.
 const LEVELS: [&[(&str, Operator)]; 6] = [

@@ -84,6 +84,12 @@ impl Compiler<'_> {
     }
 
     pub(super) fn delete(&mut self, relation: Option<Relation>, target: &Path) -> Compiling {
+        if relation.is_none() && super::path::is_list(target) {
+            return self.for_each_field(target, None, &mut |this, field| {
+                this.emit(Op::Delete { field, position: None });
+                Ok(())
+            });
+        }
         let field = self.find_path(target)?;
         self.emit(Op::Delete { field, position: relation.map(position) });
         Ok(())

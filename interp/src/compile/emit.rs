@@ -136,10 +136,14 @@ impl Compiler<'_> {
 
     /// Warns of a statement that IBM deploys and that always throws, and emits that exception.
     pub(super) fn always_fails(&mut self, span: Span, code: &'static str, exception: Box<Exception>) {
-        let warning = Diagnostic::error(&self.chunk.file, span, code, &exception.text);
-        self.diagnostics.push(Diagnostic { severity: Severity::Warning, ..warning });
+        self.warn(span, code, &exception.text);
         self.code.span = span;
         self.emit(Op::Fail(exception));
+    }
+
+    pub(super) fn warn(&mut self, span: Span, code: &'static str, message: &str) {
+        let warning = Diagnostic::error(&self.chunk.file, span, code, message);
+        self.diagnostics.push(Diagnostic { severity: Severity::Warning, ..warning });
     }
 
     pub(super) fn finish(mut self) -> Compiled {

@@ -174,6 +174,7 @@ impl<'s> Compiler<'s> {
 
     /// Adds the columns to `row`, which is new.
     pub(super) fn fill_row(&mut self, row: FieldReg, columns: Columns) -> Compiling {
+        let is_selected = matches!(columns, Columns::Selected(_));
         let (columns, first_number) = match columns {
             Columns::ChildrenOf(sources) => {
                 sources.iter().for_each(|&src| self.emit(Op::AddChildren { parent: row, src }));
@@ -185,10 +186,23 @@ impl<'s> Compiler<'s> {
         for (column, number) in columns.iter().zip(first_number..) {
             let mark = self.mark();
             self.code.span = column.span;
-            self.column(row, column, number)?;
+            match self.whole_row(column).filter(|_| is_selected) {
+                Some(src) if columns.len() == 1 => {
+                    self.emit(Op::Copy { src, take_name: false, path: Box::new(row.into()) })
+                }
+                Some(src) => self.emit(Op::AddChildren { parent: row, src }),
+                None => self.column(row, column, number)?,
+            }
             self.release(mark);
         }
         Ok(())
+    }
+
+    /// In `SELECT T FROM x[] AS T`, the column is the row itself, and real modules read its fields as columns.
+    fn whole_row(&self, column: &Column) -> Option<FieldReg> {
+        let ExprKind::Path(path) = &column.value.kind else { return None };
+        let (super::scope::Binding::Reference(row), _) = self.peek(&path.root.text)? else { return None };
+        (path.steps.is_empty() && column.alias.is_empty()).then_some(row)
     }
 
     fn column(&mut self, row: FieldReg, column: &Column, number: usize) -> Compiling {

@@ -171,6 +171,13 @@ impl Compiler<'_> {
         &mut self,
         FieldSyntax { base, implied, steps, .. }: FieldSyntax,
     ) -> Compiling<FieldPath> {
+        for step in steps.iter().rev().skip(1).filter(|step| matches!(step.index, Index::All)) {
+            self.warn(
+                step.span,
+                "wrong-shape",
+                "[] before the last step takes only the first match; use FOR or SELECT to reach them all",
+            );
+        }
         let steps = implied.into_iter().map(Ok).chain(steps.iter().map(|step| self.step(step)));
         Ok(FieldPath { base, steps: steps.collect::<Compiling<_>>()? })
     }
@@ -315,6 +322,13 @@ impl Compiler<'_> {
                 Ok(self.convert(stored, data_type, mark))
             }
             Resolved::Field(syntax) => {
+                if is_list(path) {
+                    self.warn(
+                        path.span,
+                        "wrong-shape",
+                        "one value is needed here, so this list gives only its first; EXISTS tests for a list",
+                    );
+                }
                 let compiled = self.compile_path(syntax)?;
                 self.code.span = path.span;
                 self.trace_path(path, Access::Read, &compiled);

@@ -168,6 +168,8 @@ impl Compiler<'_> {
     pub(super) fn undeclared(&mut self, name: &Ident) -> Reported {
         let text = name.text.as_str();
         let reported = self.error(name.span, "undeclared-name", format!("{text} is not declared"));
+        let before = self.chunk.file.text.get(..name.span.start as usize).and_then(|text| text.strip_suffix('-'));
+        let follows_hyphen = before.is_some_and(|text| text.ends_with(char::is_alphanumeric));
         let kind = self.module_kind();
         let predefined = if kind == Some(ModuleKind::Compute) { COMPUTE_NAMES } else { FILTER_NAMES };
         let locals = self.scope.locals.iter().map(|(declared, _)| declared.text.as_str());
@@ -177,6 +179,10 @@ impl Compiler<'_> {
         let is_predefined = |kind| correlation_name(kind, text).is_some();
         let help = if let Some(other) = visible.find(|other| other.eq_ignore_ascii_case(text) && *other != text) {
             format!("names are case-sensitive: did you mean {other}?")
+        } else if self.source_text(name.span).starts_with('"') {
+            "double quotes make a name; text takes single quotes".to_owned()
+        } else if follows_hyphen {
+            "if the hyphen is part of a field's name, put the whole name in double quotes".to_owned()
         } else if kind.is_none() && (is_predefined(ModuleKind::Compute) || is_predefined(ModuleKind::Filter)) {
             format!("a routine outside a module cannot see {text}; pass it as a REFERENCE parameter")
         } else if is_predefined(ModuleKind::Filter) {
