@@ -36,7 +36,7 @@ pub struct Setting {
     /// Sets an EXTERNAL variable
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = program::definition)]
     definitions: Vec<(String, String)>,
-    /// The message's parser: XMLNSC, XMLNS, XML, JSON, BLOB or DFDL [default: by the extension, or else the first character]
+    /// The message's parser: XMLNSC, XMLNS, XML, SOAP, JSON, BLOB or DFDL [default: by the extension, or else the first character]
     #[arg(long, value_parser = run::domain)]
     domain: Option<DomainId>,
     /// The message's code page [default: as its byte order mark or XML declaration says, or else 1208]

@@ -61,7 +61,7 @@ pub struct Arguments {
     #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
     pub jobs: u16,
 
-    /// The input's parser: XMLNSC, XMLNS, XML, JSON, BLOB or DFDL [default: by the extension, or else the first character]
+    /// The input's parser: XMLNSC, XMLNS, XML, SOAP, JSON, BLOB or DFDL [default: by the extension, or else the first character]
     #[arg(long, value_parser = domain, help_heading = "Parsing")]
     pub domain: Option<DomainId>,
     /// The input's code page [default: as its byte order mark or XML declaration says, or else 1208]

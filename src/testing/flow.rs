@@ -102,7 +102,12 @@ impl Parsing {
         let text = |name| node.properties.get(name).map(|value| Text::from(&**value)).unwrap_or_default();
         let (message_set, message_type) = (text("messageSetProperty"), text("messageTypeProperty"));
         let options = Options { message_set, message_type, ..Options::default() };
-        Self { domain: DomainId::from_name(&text("messageDomainProperty")).ok(), options }
+        let domain = match &*node.type_name {
+            "SOAPInput" if text("extractSOAPBody").as_str() == "true" => Some(DomainId::XMLNSC),
+            "SOAPInput" | "SOAPRequest" => Some(DomainId::SOAP),
+            _ => DomainId::from_name(&text("messageDomainProperty")).ok(),
+        };
+        Self { domain, options }
     }
 }
 

@@ -158,6 +158,32 @@ fn the_envelope_comes_off_and_the_operation_chooses_a_label() {
 }
 
 #[test]
+fn an_rpc_operation_is_known_by_its_name_and_an_empty_handler_hides_no_fault() {
+    let site = site();
+    let wsdl = std::fs::read_to_string(site.path("app/sums.wsdl")).unwrap();
+    site.write("app/sums.wsdl", wsdl.replace("'document'", "'rpc'").replace(":body/>", ":body namespace='urn:r'/>"));
+    site.write("app/Empty.subflow.toml", "[nodes]\nInput = { type = 'Input' }\n");
+    let nodes = [&*format!("{INPUT} validateMaster=none"), "Work Compute", "Reply SOAPReply"];
+    site.flow("Sums", "In -> Work -> Reply, In.catch -> Handler", &nodes);
+    let flow = std::fs::read_to_string(site.path("app/Sums.flow.toml")).unwrap();
+    site.write("app/Sums.flow.toml", flow + "[nodes.Handler]\nsubflow = 'Empty.subflow.toml'\n");
+    site.module("Work", "SET OutputRoot.XMLNSC.r = 6 / CAST(InputRoot.SOAP.Body.*:Double.p AS INTEGER);");
+    let server = Server::start(&site);
+    expect(&post(&server, "<r:Double xmlns:r='urn:r'><p>2</p></r:Double>"), 200, &["<r>3</r>"]);
+    expect(&post(&server, "<r:Double xmlns:r='urn:r'><p>0</p></r:Double>"), 500, &["BIP2450"]);
+    expect(&post(&server, DOUBLE), 500, &["no operation"]);
+}
+
+#[test]
+fn a_caller_that_gets_no_reply_is_answered_from_the_timeout_terminal() {
+    let site = site();
+    let nodes = [&*format!("{INPUT} maxClientWaitTime=1"), "Late Compute", "Reply SOAPReply"];
+    site.flow("Sums", "In.timeout -> Late -> Reply", &nodes);
+    site.module("Late", "SET OutputRoot.BLOB.BLOB = CAST('<late/>' AS BLOB CCSID 1208);");
+    expect(&post(&Server::start(&site), DOUBLE), 200, &["<soapenv:Body><late/></soapenv:Body>"]);
+}
+
+#[test]
 fn a_gateway_takes_any_operation_and_another_flow_may_reply() {
     let site = site();
     let keep = "SET OutputRoot.XMLNSC.r.id = InputLocalEnvironment.Destination.SOAP.Reply.ReplyIdentifier;

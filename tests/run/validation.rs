@@ -123,6 +123,17 @@ fn schemas_come_from_files_in_any_encoding_and_a_fault_names_its_file() {
 }
 
 #[test]
+fn depth_and_prefixes_have_limits() {
+    let folder = Folder::with_main("SET OutputRoot.JSON.Data.ok = TRUE;");
+    folder.write("any.xsd", schema("<s:element name='a'/>"));
+    let nested = |depth: usize| "<a>".repeat(depth) + &"</a>".repeat(depth);
+    folder.pipe(nested(990), "--schema any.xsd --validate types").gave("{\"ok\":true}\n");
+    folder.pipe(nested(5000), "--schema any.xsd").failed(1, &["1000"]);
+    let prefixes: String = (0..1001).map(|number| format!(" xmlns:p{number}='u'")).collect();
+    folder.pipe(format!("<a{prefixes}/>"), "--schema any.xsd").failed(1, &["at most 1000 prefixes"]);
+}
+
+#[test]
 fn a_soap_message_is_a_tree_of_context_header_and_body() {
     let envelope = |body: &str| {
         format!(

@@ -9,7 +9,7 @@ use hyper::StatusCode;
 
 use super::fields::decode_path;
 use super::{FaultFormat, Inbox, Listeners, Port, Request, Response, Route, misconfigured};
-use crate::engine::{Exit, Input, Instance, NodeHandle, Poll, Setup, Source, Stopping, locked};
+use crate::engine::{Exit, Input, Instance, Node, NodeHandle, Poll, Setup, Source, Stopping, locked};
 
 /// The part of an input node that knows what a request means.
 pub trait Handler: Send + Sync {
@@ -17,7 +17,7 @@ pub trait Handler: Send + Sync {
     fn handle(&self, instance: &mut Instance, request: &Request, exit: Exit) -> Result<Option<Response>>;
 }
 
-/// A node calls `start` and `stop` from its own, and gives this as its [`Input`].
+/// The node itself.
 pub struct Endpoint<H> {
     pub handler: H,
     path: String,
@@ -54,8 +54,14 @@ impl<H: Handler> Endpoint<H> {
             claimed: Mutex::default(),
         }
     }
+}
 
-    pub fn start(&self, at: &NodeHandle) -> Result<()> {
+impl<H: Handler> Node for Endpoint<H> {
+    fn as_input(&self) -> Option<&dyn Input> {
+        Some(self)
+    }
+
+    fn start(&self, at: &NodeHandle) -> Result<()> {
         let port = at.flow.server.service::<Listeners>()?.flow_port(&at.flow.server, self.is_secure)?;
         let route = port.routes.claim(Route {
             path: self.path.clone(),
@@ -71,7 +77,7 @@ impl<H: Handler> Endpoint<H> {
         Ok(())
     }
 
-    pub fn stop(&self, at: &NodeHandle, why: Stopping) {
+    fn stop(&self, at: &NodeHandle, why: Stopping) {
         let Some((port, route)) = locked(&self.claimed).take() else { return };
         port.routes.release(&route, why);
         if let (Stopping::ForGood, Ok(listeners)) = (why, at.flow.server.service::<Listeners>()) {

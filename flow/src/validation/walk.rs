@@ -7,7 +7,7 @@ use esql_runtime::domain::{DomainId, Typed};
 use esql_runtime::field_type::xmlnsc;
 use esql_runtime::names::Atom;
 use esql_runtime::tree::{NodeId, Tree, check_depth};
-use esql_runtime::{Result, Text, Value};
+use esql_runtime::{Exception, Result, Text, Value};
 use xsd_schema::SchemaSet;
 use xsd_schema::namespace::context::NamespaceContextSnapshot;
 use xsd_schema::validation::{
@@ -17,6 +17,8 @@ use xsd_schema::validation::{
 use super::values;
 
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
+/// They are copied for each element that declares one.
+const MOST_PREFIXES: usize = 1000;
 
 pub struct Pass<'a> {
     set: &'a SchemaSet,
@@ -85,12 +87,14 @@ impl<'a> Pass<'a> {
                 (kind, Some(run)) if DomainId::XMLNSC.is_text_content(kind) => tell_text(run, &text_of(tree, child)),
                 (kind, _) if !DomainId::XMLNSC.is_portable(kind) || DomainId::XMLNSC.is_attribute(kind) => {}
                 (_, run) => {
-                    let outer = self.declare_prefixes(tree, child);
+                    let outer = self.declare_prefixes(tree, child)?;
                     match run {
                         Some(run) => self.element(tree, child, run, depth)?,
                         None => self.outer_element(tree, child, part, depth)?,
                     }
-                    self.prefixes = outer.unwrap_or_else(|| std::mem::take(&mut self.prefixes));
+                    if let Some(outer) = outer {
+                        self.prefixes = outer;
+                    }
                 }
             }
         }
@@ -176,10 +180,14 @@ impl<'a> Pass<'a> {
     }
 
     /// Gives the prefixes that were in scope before, if the element declares any.
-    fn declare_prefixes(&mut self, tree: &Tree, element: NodeId) -> Option<NamespaceContextSnapshot> {
+    fn declare_prefixes(&mut self, tree: &Tree, element: NodeId) -> Result<Option<NamespaceContextSnapshot>> {
         let mut outer = None;
         for declaration in attributes(tree, element).filter(|&it| tree.kind(it) == xmlnsc::NAMESPACE_DECL) {
             outer.get_or_insert_with(|| self.prefixes.clone());
+            if self.prefixes.bindings.len() >= MOST_PREFIXES {
+                let text = format!("a message that is validated may have at most {MOST_PREFIXES} prefixes in scope");
+                return Err(Exception::parser(5009, text));
+            }
             let uri = text_of(tree, declaration);
             let namespace = self.set.name_table.add(&uri);
             if tree.name(declaration).local == Atom::XMLNS {
@@ -189,7 +197,7 @@ impl<'a> Pass<'a> {
                 self.prefixes.bindings.insert(0, (self.set.name_table.add(tree.local_name(declaration)), namespace));
             }
         }
-        outer
+        Ok(outer)
     }
 }
 

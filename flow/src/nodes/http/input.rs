@@ -5,7 +5,7 @@ use esql_runtime::domain::DomainId;
 use esql_runtime::tree::{NodeId, Tree};
 
 use crate::InputFormat;
-use crate::engine::{Arrival, Exit, Input, Instance, Node, NodeHandle, Setup, Stopping, paths};
+use crate::engine::{Arrival, Exit, Instance, Node, Setup, paths};
 use crate::http::fields::{self, decode_path, decode_query};
 use crate::http::rest::Api;
 use crate::http::{Endpoint, FaultFormat, Handler, Request, Response};
@@ -35,20 +35,6 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
     };
     let wait_seconds = setup.number("timeoutForClient", 180);
     Some(Box::new(Endpoint::new(setup, path, wait_seconds, fault_format, node)))
-}
-
-impl Node for Endpoint<HttpInput> {
-    fn start(&self, at: &NodeHandle) -> Result<()> {
-        Endpoint::start(self, at)
-    }
-
-    fn stop(&self, at: &NodeHandle, why: Stopping) {
-        Endpoint::stop(self, at, why);
-    }
-
-    fn as_input(&self) -> Option<&dyn Input> {
-        Some(self)
-    }
 }
 
 impl Handler for HttpInput {

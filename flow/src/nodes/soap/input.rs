@@ -12,7 +12,7 @@ use hyper::{Method, StatusCode};
 use super::callers::{Caller, Callers, REPLY_IDENTIFIER};
 use super::wsdl::{Operation, Wsdl};
 use super::{extract, message, published};
-use crate::engine::{Context, Exit, Input, Instance, Location, Node, NodeHandle, NodeModel, Setup, Stopping, paths};
+use crate::engine::{Context, Exit, Instance, Location, Node, NodeModel, Setup, paths};
 use crate::http::{Endpoint, FaultFormat, Handler, Request, Response, fields};
 use crate::validation::documents::escaped;
 
@@ -55,20 +55,6 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
     Some(Box::new(Endpoint::new(setup, path, wait_seconds, format, node)))
 }
 
-impl Node for Endpoint<SoapInput> {
-    fn start(&self, at: &NodeHandle) -> Result<()> {
-        Endpoint::start(self, at)
-    }
-
-    fn stop(&self, at: &NodeHandle, why: Stopping) {
-        Endpoint::stop(self, at, why);
-    }
-
-    fn as_input(&self) -> Option<&dyn Input> {
-        Some(self)
-    }
-}
-
 impl Handler for SoapInput {
     fn handle(&self, instance: &mut Instance, request: &Request, exit: Exit) -> Result<Option<Response>> {
         let is_12 = request.header("content-type").is_some_and(|it| it.contains("application/soap+xml"));
@@ -107,7 +93,8 @@ impl SoapInput {
         let received = match exit {
             Exit::OUT => message::read(tree, bit_stream.clone(), &properties.content_type, &self.options)
                 .and_then(|envelope| self.receive(tree, message, envelope, request, version)),
-            _ => keep_original(tree, message, request).map(|()| false),
+            // A message for the Timeout terminal has no body.
+            _ => Ok(false),
         };
         let (wsdl, message_set) = (self.options.wsdl.clone(), self.options.message_set.clone());
         let is_one_way = matches!(received, Ok(true));
@@ -234,12 +221,6 @@ fn require_understood(tree: &mut Tree, envelope: NodeId, operation: &Operation, 
         }
     }
     Ok(())
-}
-
-/// A message for the Timeout terminal has no body.
-fn keep_original(tree: &mut Tree, message: Assembly, request: &Request) -> Result<()> {
-    let path = ["SOAP", "Input", "Timeout", "OriginalInboundMessage"];
-    paths::set(tree, message.local_environment, &path, Value::Blob(request.body.clone()))
 }
 
 /// What is wrong with the caller's own message is told in words. They come from the parser, and so hold no source.
