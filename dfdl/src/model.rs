@@ -12,6 +12,7 @@ use esql_runtime::{Text, Value};
 use crate::convert::Primitive;
 use crate::expression::{Context, Expression};
 use crate::format::{Format, Subject};
+use crate::parse::Shortcut;
 use crate::pattern::Pattern;
 use crate::plan::Plan;
 use crate::schema::{Facets, Properties};
@@ -173,6 +174,8 @@ pub struct Sequence {
     pub is_ordered: bool,
     /// Finding a member's initiator settles that the member is there.
     pub is_initiated: bool,
+    /// One for each member, or none at all.
+    pub shortcuts: Vec<Option<Shortcut>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -250,6 +253,7 @@ impl Deref for FormatInUse<'_> {
 }
 
 impl Formats {
+    #[inline]
     pub fn fixed(&self) -> Option<&Format> {
         if let Self::Fixed(format) = self { Some(format) } else { None }
     }

@@ -2,7 +2,9 @@
 
 use std::sync::OnceLock;
 
-pub struct Variants<K, V>(OnceLock<Box<(K, V, Variants<K, V>)>>);
+pub struct Variants<K, V>(OnceLock<Box<Link<K, V>>>);
+
+type Link<K, V> = (K, V, Variants<K, V>);
 
 impl<K, V> Default for Variants<K, V> {
     fn default() -> Self {

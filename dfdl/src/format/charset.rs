@@ -26,7 +26,8 @@ pub struct Charset {
 impl Charset {
     /// There are only so many, and each is made once.
     pub fn of(properties: &Properties) -> Result<&'static Self, String> {
-        static KNOWN: Mutex<Vec<((CodePage, bool, bool), &Charset)>> = Mutex::new(Vec::new());
+        type Key = (CodePage, bool, bool);
+        static KNOWN: Mutex<Vec<(Key, &Charset)>> = Mutex::new(Vec::new());
         let name = properties.required("encoding")?.trim();
         let page = name.parse().map_or_else(|_| CodePage::from_label(name), |ccsid| CodePage::new(ccsid, 0));
         // The meaning of a byte in ISO 2022 depends on those long before it.
@@ -57,6 +58,12 @@ impl Charset {
         let stride = if unit > 1 || page.is_utf8() { unit } else { width };
         let is_ascii_based = (0..128).all(|byte| to_ascii[usize::from(byte)] == byte);
         Self { page, width, stride, is_ascii_based, is_ebcdic: to_ascii[0xF0] == b'0', replaces, to_ascii }
+    }
+
+    /// Not ASCII if the byte by itself is no such character.
+    #[inline(always)]
+    pub fn ascii_of(&self, byte: u8) -> u8 {
+        self.to_ascii[usize::from(byte)]
     }
 
     /// The length of the first character. More than there are bytes if it is cut short.

@@ -104,7 +104,7 @@ pub struct Delimiters {
     alternatives: Vec<Vec<Piece>>,
     starts: ByteSet,
     /// The commonest case by far.
-    only_byte: Option<u8>,
+    pub only_byte: Option<u8>,
     /// The first alternative.
     pub written: Vec<u8>,
     pub source: String,
@@ -208,6 +208,20 @@ impl<'a> Scope<'a> {
     #[inline]
     pub fn with(&'a self, delimiters: Option<&'a Delimiters>) -> Self {
         delimiters.map_or(*self, |own| Self { starts: self.starts.with(own.starts), innermost: Some((own, self)) })
+    }
+
+    /// The bytes that a delimiter can start with, if there are from one to four. Some may be given twice.
+    #[inline]
+    pub fn few_starts(&self) -> Option<[u8; 4]> {
+        let (mut bytes, mut count) = (0u32, 0);
+        for (index, mut word) in self.starts.0.into_iter().enumerate() {
+            while word != 0 && count <= 4 {
+                let byte = 64 * index as u32 + word.trailing_zeros();
+                bytes = if count == 0 { byte * 0x0101_0101 } else { bytes << 8 | byte };
+                (word, count) = (word & (word - 1), count + 1);
+            }
+        }
+        (1..=4).contains(&count).then(|| bytes.to_le_bytes())
     }
 
     /// Whether a delimiter of more than `len` bytes starts at `at`.

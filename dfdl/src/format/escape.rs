@@ -45,6 +45,11 @@ impl Escape {
         })
     }
 
+    /// The first byte of a block's start. `None` for an escape character, which may stand anywhere.
+    pub fn quote(&self) -> Option<u8> {
+        self.closer.as_ref().map(|_| self.opener[0])
+    }
+
     #[inline(always)]
     pub fn scan(&self, input: Input, start: usize, scope: &Scope, format: &Format, value: &mut Vec<u8>) -> Scanned {
         let Some(closer) = &self.closer else {

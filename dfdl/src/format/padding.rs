@@ -39,7 +39,7 @@ impl Padding {
         let character = literal::bytes_of(properties, &name, "%SP;", charset)?;
         let (trims, pads) =
             (properties.is("textTrimKind", ["none", "padChar"])?, properties.is("textPadKind", ["none", "padChar"])?);
-        if (trims || pads) && charset.count(&character) > 1 || (trims || pads) && character.is_empty() {
+        if (trims || pads) && (charset.count(&character) > 1 || character.is_empty()) {
             return Err(properties.fault(&name, "must be one character"));
         }
         let is_string = primitive == Primitive::String;
@@ -89,6 +89,16 @@ impl Padding {
     pub fn trim<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
         let trimmed = self.trim_end(&bytes[self.leading_len(bytes)..]);
         if trimmed.is_empty() && self.is_digit { &bytes[..self.character.len().min(bytes.len())] } else { trimmed }
+    }
+
+    /// The byte that is trimmed, if any, provided that it is one byte and only the end is trimmed.
+    pub fn only_trailing(&self) -> Option<Option<u8>> {
+        match self.character[..] {
+            _ if self.trims_before => None,
+            _ if !self.trims_after => Some(None),
+            [pad] => Some(Some(pad)),
+            _ => None,
+        }
     }
 
     pub fn character_len(&self) -> usize {

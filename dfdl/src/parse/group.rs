@@ -1,6 +1,7 @@
 //! Parsing sequences and choices, with their separators and the occurrences of their elements.
 
 use super::element::Occurrence;
+use super::shortcut::Stops;
 use super::{Parsed, Parser};
 use crate::format::{Delimiters, Format, Scope};
 use crate::infoset::Item;
@@ -75,8 +76,32 @@ impl Parser<'_> {
         if !sequence.is_ordered {
             return self.unordered(sequence, list);
         }
+        let separator = list.separator.and_then(|separator| separator.only_byte);
+        let is_plain = list.separator.is_none() || separator.is_some() && list.position == SeparatorPosition::Infix;
+        if is_plain && !sequence.shortcuts.is_empty() && !self.mode.explains && !self.mode.validates {
+            return self.fields(
+                sequence,
+                list,
+                &Stops { scope: list.scope, starts: list.scope.few_starts(), separator },
+            );
+        }
         for member in &sequence.members {
             self.member(list, &mut slots, member)?;
+        }
+        self.end_sequence(list, slots)
+    }
+
+    #[inline(never)]
+    fn fields(&mut self, sequence: &Sequence, list: &List, stops: &Stops) -> Parsed<()> {
+        let mut slots = Slots::default();
+        for (member, shortcut) in sequence.members.iter().zip(&sequence.shortcuts) {
+            if let (Some(shortcut), Some(format), 0) = (shortcut, member.formats.fixed(), self.bit)
+                && self.shortcut(shortcut, format, stops, slots.has_previous).is_some()
+            {
+                slots = Slots { has_previous: true, ends_empty: false };
+            } else {
+                self.member(list, &mut slots, member)?;
+            }
         }
         self.end_sequence(list, slots)
     }
@@ -89,7 +114,6 @@ impl Parser<'_> {
         Ok(())
     }
 
-    #[inline(always)]
     pub(super) fn member(&mut self, list: &List, slots: &mut Slots, term: &Term) -> Parsed<()> {
         match &term.kind {
             Kind::Element(element @ Element { count: Count::Once, .. }) => {

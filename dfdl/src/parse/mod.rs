@@ -6,12 +6,15 @@
 mod content;
 mod element;
 mod group;
+mod shortcut;
 mod steps;
 
 use std::cell::Cell;
 
 use esql_runtime::Exception;
 
+use self::shortcut::AsciiCopy;
+pub use self::shortcut::Shortcut;
 pub use self::steps::{Cursor, Event, Progress, Step};
 use crate::expression::Context;
 use crate::format::{Charset, Delimiters, Format, Input, hex};
@@ -84,6 +87,7 @@ pub struct Parser<'a> {
     bit: u8,
     infoset: &'a mut Infoset,
     buffers: &'a mut Buffers,
+    ascii: AsciiCopy,
     mode: Mode,
     /// The innermost guess is known to be right, so a mismatch in it is a mismatch of the one around it.
     is_resolved: bool,
@@ -122,6 +126,7 @@ impl<'a> Parser<'a> {
             bit: 0,
             infoset,
             buffers,
+            ascii: AsciiCopy::default(),
             mode,
             is_resolved: false,
             retries: 0,
@@ -297,7 +302,7 @@ impl<'a> Parser<'a> {
     #[inline]
     fn terminator(&mut self, format: &Format) -> Parsed<()> {
         match &format.terminator {
-            Some(terminator) if !self.eat(terminator) && !(format.may_lack_final_terminator && self.is_at_end()) => {
+            Some(terminator) if !(self.eat(terminator) || format.may_lack_final_terminator && self.is_at_end()) => {
                 Err(self.mismatch(|| format!("the terminator '{}' is missing", terminator.source)))
             }
             _ => Ok(()),

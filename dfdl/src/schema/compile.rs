@@ -15,6 +15,7 @@ use crate::format::{Format, Subject};
 use crate::model::{
     Choice, ComputedFormat, ElementName, Formats, Kind, Model, SeparatorPosition, Sequence, Suppression, Term, Uses,
 };
+use crate::parse::Shortcut;
 
 /// Elements and groups inside one another, and references that lead to references.
 pub const MAX_DEPTH: usize = 200;
@@ -254,5 +255,10 @@ fn sequence(properties: &Properties, members: Vec<Arc<Term>>, is_initiated: bool
     }
     let suppression =
         if is_ordered { properties.choose("separatorSuppressionPolicy", &policies)? } else { Suppression::Any };
-    Ok(Sequence { members, position, suppression, is_ordered, is_initiated })
+    let mut shortcuts: Vec<_> =
+        members.iter().map(|member| Shortcut::of(member.element()?, member.formats.fixed()?)).collect();
+    if shortcuts.iter().all(Option::is_none) {
+        shortcuts.clear();
+    }
+    Ok(Sequence { members, position, suppression, is_ordered, is_initiated, shortcuts })
 }

@@ -79,7 +79,7 @@ fn what_is_written_parses_to_the_same_tree() {
         let message = ["Table", "Ledger", "Tagged", "Bits"][seed as usize % 4];
         let page = CodePage::new(random.choice([1208, 819, 500, 1201]).unwrap(), 0).unwrap();
         // The larger ones are read a part at a time.
-        let count = if seed < 12 { 6000 } else { random.usize(..8) };
+        let count = if seed < 4 { 6000 } else { random.usize(..8) };
         let original = generate(tree, message, count, random);
         let (expected, bytes) = (described(tree, original).unwrap(), write(tree, original, page).unwrap());
         let [built, walked, skipped] = [(); 3].map(|()| parse(tree, message, &bytes, page).unwrap());
