@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod databases;
+mod dfdl;
 mod jobs;
 mod options;
 mod output;

@@ -31,8 +31,6 @@ impl Setup<'_> {
         };
         let domain = self.domain("messageDomainProperty").unwrap_or(DomainId::BLOB);
         self.require_schemas(domain, &options);
-        // A splitter has no tree to find them in.
-        options.models = (domain == DomainId::DFDL).then(|| self.resources.models.clone());
         InputFormat { domain, code_page: CodePage::UTF8, options, properties, presets: Vec::new() }
     }
 

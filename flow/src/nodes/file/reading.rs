@@ -54,6 +54,7 @@ impl Reading {
         let (ccsid, encoding) = (number("messageCodedCharSetIdProperty"), number("messageEncodingProperty"));
         let mut format = setup.input_format();
         format.options.models = Some(setup.resources.models.clone());
+        format.options.encoding = encoding.unwrap_or(0);
         format.properties.transactional = setup.flag("transactionMode", false);
         let code_page = ccsid.map(|ccsid| CodePage::new(ccsid, encoding.unwrap_or(format.properties.encoding)));
         let code_page = code_page.transpose().unwrap_or_else(|exception| setup.refuse(&exception.text));
