@@ -33,7 +33,7 @@ public class Timer {
         long[] sent = new long[count];
         for (int got = 0; got < count; got++) {
             Message message = consumer.receive(60_000);
-            if (message == null) throw new IllegalStateException("only " + got + " messages were moved");
+            if (message == null) throw new JMSException("only " + got + " messages were moved");
             sent[got] = message.getJMSTimestamp();
             if (got % 500 == 0) session.commit();
         }
