@@ -29,7 +29,7 @@ pub struct Workspace {
 pub struct Project {
     pub name: String,
     pub kind: ProjectKind,
-    /// Absolute. An archive counts as a folder: `/work/a.bar/App.appzip`.
+    /// Absolute. An archive counts as a folder: `/apps/a.bar/App.appzip`.
     pub root: PathBuf,
     /// A path named this project itself or a part of it, and not just a folder above it.
     pub is_named: bool,
