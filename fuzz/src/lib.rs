@@ -16,7 +16,11 @@ pub fn check_domain(tree: &mut Tree, domain: DomainId, options: &Options, docume
     let (fields, verdict) = (described(tree, built), tree.check_unread(skipped));
     assert_eq!(fields.is_ok(), verdict.is_ok(), "built: {fields:?}, skipped: {verdict:?}");
     let Ok(fields) = fields else { return };
-    let written = write(tree, built).expect("what was parsed can be written");
+    let written = match write(tree, built) {
+        // A JSON number such as `1e99999` is refused rather than spelled out.
+        Err(error) if error.chain().any(|level| level.text.contains("as plain digits")) => return,
+        written => written.expect("what was parsed can be written"),
+    };
     assert_eq!(written, write(tree, skipped).expect("what was skipped can be written"));
     let again = parse(tree, written.as_bytes(), Some(CodePage::UTF8));
     assert_eq!(fields, described(tree, again).expect(&written), "{written}");
