@@ -25,6 +25,7 @@ const AFTER_MEMBER: u32 = u32::MAX;
 struct Document {
     model: Arc<Model>,
     bit_stream: BitStream,
+    encoding: i64,
     mode: Mode,
     fault: OnceLock<Box<Exception>>,
 }
@@ -56,10 +57,11 @@ impl Cache {
     }
 }
 
-pub fn open(model: Arc<Model>, bit_stream: BitStream, validates: bool) -> Arc<dyn Reader> {
+pub fn open(model: Arc<Model>, bit_stream: BitStream, encoding: i64, validates: bool) -> Arc<dyn Reader> {
     let mut infoset = Infoset::default();
     infoset.begin(&model);
-    let document = Document { model, bit_stream, mode: Mode { explains: false, validates }, fault: OnceLock::new() };
+    let document =
+        Document { model, bit_stream, encoding, mode: Mode { explains: false, validates }, fault: OnceLock::new() };
     Arc::new(Stage { document: Arc::new(document), cursor: Cursor::Start, infoset })
 }
 
@@ -231,6 +233,10 @@ impl Stage {
 impl Reader for Stage {
     fn bit_stream(&self) -> &BitStream {
         &self.document.bit_stream
+    }
+
+    fn encoding(&self) -> Option<i64> {
+        Some(self.document.encoding)
     }
 
     fn read(&self, builder: &mut Builder, from: Place, reach: Reach) -> Result<Rest> {

@@ -82,3 +82,22 @@ fn a_flows_input_node_names_its_message() {
     let ran = esql(&folder, &["test"]);
     assert!(ran.output.contains("1 passed, 0 failed"), "{ran:?}");
 }
+
+#[test]
+fn an_unchanged_body_takes_the_encoding_of_its_properties() {
+    let schema = r#"<xs:schema xmlns:xs="http://www.w3.org/2001/XMLSchema" xmlns:dfdl="http://www.ogf.org/dfdl/dfdl-1.0/">
+      <xs:annotation><xs:appinfo source="http://www.ogf.org/dfdl/">
+        <dfdl:format encoding="ASCII" byteOrder="{$dfdl:byteOrder}" representation="binary" binaryNumberRep="binary"
+            lengthKind="implicit"/>
+      </xs:appinfo></xs:annotation>
+      <xs:element name="Count"><xs:complexType><xs:sequence>
+        <xs:element name="N" type="xs:short"/>
+      </xs:sequence></xs:complexType></xs:element>
+    </xs:schema>"#;
+    for (encoding, bytes) in [(546, "AB"), (273, "BA")] {
+        let folder =
+            Folder::with_main(&format!("SET OutputRoot = InputRoot; SET OutputRoot.Properties.Encoding = {encoding};"));
+        folder.write("count.xsd", schema);
+        folder.pipe("AB", "--schema count.xsd --message Count").gave(bytes);
+    }
+}

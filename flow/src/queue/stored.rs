@@ -43,8 +43,8 @@ pub fn unpack(tree: &mut Tree, root: NodeId, Message { header, body }: &Message)
         copy_headers(tree, root, recorded)?;
     }
     let Some(domain) = header.described_text(DOMAIN).map(DomainId::from_name).transpose()? else { return Ok(()) };
-    let mut options = Options::default();
-    options.message_type = paths::text(tree, root, &["Properties", "MessageType"])?.unwrap_or_default();
+    let message_type = paths::text(tree, root, &["Properties", "MessageType"])?.unwrap_or_default();
+    let options = Options { message_type, ..Options::default() };
     // An empty body stands in for the real one while the headers are asked how it was written.
     let stand_in = tree.append_folder(root, domain.name());
     let code_page = Some(tree.code_page_of(stand_in)?);

@@ -336,14 +336,15 @@ impl Tree {
         Ok(top)
     }
 
-    /// Writes `field` with its own parser. An unchanged body in the same code page is written as it arrived.
+    /// Writes `field` with its own parser. An unchanged body in the same code page and Encoding is written as it arrived.
     pub fn write(&mut self, field: NodeId, options: &Options, out: &mut Output) -> Result<()> {
         if options.validates() {
             self.validate(field, options)?;
             return self.write(field, &options.without_validation(), out);
         }
         let parser = self.domain(field).parser()?;
-        match self.unchanged_bit_stream(field).filter(|_| !options.is_folder()) {
+        let is_rewritten = options.is_folder() || self.changes_encoding(field, options.encoding)?;
+        match self.unchanged_bit_stream(field).filter(|_| !is_rewritten) {
             Some(original)
                 if !parser.has_code_page()
                     || original.code_page_in(parser).is_ok_and(|page| page == out.code_page()) =>

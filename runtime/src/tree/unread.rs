@@ -20,6 +20,11 @@ pub trait Reader: Any + Send + Sync {
     /// The bytes as they arrived.
     fn bit_stream(&self) -> &BitStream;
 
+    /// MQ's Encoding of the bytes, where the domain has binary numbers.
+    fn encoding(&self) -> Option<i64> {
+        None
+    }
+
     /// Adds the siblings at `from` to `builder`, and tells where their list goes on.
     ///
     /// Every field added has its final name, type and value, though its children may be left unread. A fault is
@@ -269,6 +274,14 @@ impl Tree {
     pub fn unchanged_bit_stream(&self, body: NodeId) -> Option<&BitStream> {
         let node = &self.nodes[body];
         node.is_all(flag::PRISTINE | flag::WHOLE).then(|| self.reader(node.origin).bit_stream())
+    }
+
+    /// Whether an unchanged body is to be written with another Encoding than it was read with.
+    pub(crate) fn changes_encoding(&mut self, body: NodeId, asked: i64) -> Result<bool> {
+        let read = self.unchanged_bit_stream(body).and_then(|_| self.reader(self.nodes[body].origin).encoding());
+        let Some(read) = read else { return Ok(false) };
+        let written = if asked == 0 { self.encoding_of(body)?.1 } else { Some(asked) };
+        Ok(written.is_some_and(|written| written != read))
     }
 
     /// Throws the first fault in the unread parts of a subtree, without building them.

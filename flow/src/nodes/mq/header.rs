@@ -61,8 +61,8 @@ impl Node for MqHeader {
         let mqmd = match (self.action, tree.child_named(message.root, "MQMD")?) {
             (Action::Add | Action::Modify, Some(mqmd)) => Some(mqmd),
             (Action::Add, None) => {
-                let mut properties = Properties::default();
-                properties.ccsid = paths::integer(tree, message.root, &["Properties", "CodedCharSetId"])?.unwrap_or(0);
+                let ccsid = paths::integer(tree, message.root, &["Properties", "CodedCharSetId"])?.unwrap_or(0);
+                let properties = Properties { ccsid, ..Properties::default() };
                 let mqmd = headers::add(tree, message.root, DomainId::MQMD, &properties)?;
                 // It is the first header, and the put gives it its time.
                 if let Some(properties) = tree.child_named(message.root, "Properties")? {
