@@ -44,7 +44,7 @@ pub fn unpack(tree: &mut Tree, root: NodeId, Message { header, body }: &Message)
     }
     let Some(domain) = header.described_text(DOMAIN).map(DomainId::from_name).transpose()? else { return Ok(()) };
     let message_type = paths::text(tree, root, &["Properties", "MessageType"])?.unwrap_or_default();
-    let options = Options { message_type, ..Options::default() };
+    let mut options = Options { message_type, ..Options::default() };
     // An empty body stands in for the real one while the headers are asked how it was written.
     let stand_in = tree.append_folder(root, domain.name());
     let code_page = Some(tree.code_page_of(stand_in)?);
