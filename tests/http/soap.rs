@@ -158,6 +158,22 @@ fn the_envelope_comes_off_and_the_operation_chooses_a_label() {
 }
 
 #[test]
+fn an_extracted_payload_keeps_the_prefixes_of_its_envelope() {
+    let site = site();
+    site.flow(
+        "Sums",
+        "In -> Off -> Reply",
+        &["In HTTPInput URLSpecifier=/sums domain=XMLNSC", "Off SOAPExtract", "Reply HTTPReply"],
+    );
+    let request = format!(
+        "<e:Envelope xmlns:e='{SOAP_11}' xmlns:a='urn:a' xmlns:b='urn:old' xmlns:c='urn:old'>
+           <e:Body xmlns:b='urn:b'><p xmlns:c='urn:c' type='a:One'/></e:Body></e:Envelope>"
+    );
+    let reply = Server::start(&site).call("POST /sums", &request);
+    expect(&reply, 200, &[r#"<p xmlns:a="urn:a" xmlns:b="urn:b" xmlns:c="urn:c" type='a:One'/>"#]);
+}
+
+#[test]
 fn an_rpc_operation_is_known_by_its_name_and_an_empty_handler_hides_no_fault() {
     let site = site();
     let wsdl = std::fs::read_to_string(site.path("app/sums.wsdl")).unwrap();

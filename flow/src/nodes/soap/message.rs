@@ -3,8 +3,9 @@
 use esql_runtime::domain::soap::{self, Version};
 use esql_runtime::domain::{BitStream, DomainId, Options, Output};
 use esql_runtime::field_type::{self, xmlnsc};
+use esql_runtime::names::Atom;
 use esql_runtime::tree::{NodeId, Position, Tree};
-use esql_runtime::{Bytes, CodePage, Exception, Result, Text};
+use esql_runtime::{Bytes, CodePage, Exception, Result, Text, Value};
 use hyper::HeaderMap;
 use hyper::header::CONTENT_TYPE;
 
@@ -84,7 +85,32 @@ pub fn as_soap(tree: &mut Tree, root: NodeId) -> Result<(NodeId, bool)> {
 pub fn take_payload(tree: &mut Tree, message: NodeId) -> Result<NodeId> {
     let document = tree.new_loose(DomainId::XMLNSC.field_name(), field_type::NAME, DomainId::XMLNSC);
     let body = paths::create(tree, message, &["Body"])?;
+    let envelope = paths::find(tree, message, &["Context", "Namespace"])?;
+    for payload in paths::children(tree, body)? {
+        if soap::is_element(tree, payload) {
+            inherit_prefixes(tree, body, payload)?;
+            envelope.map_or(Ok(()), |envelope| inherit_prefixes(tree, envelope, payload))?;
+        }
+    }
     move_elements(tree, body, document).map(|()| document)
+}
+
+/// Values such as that of `xsi:type` may use a prefix that only the envelope declares.
+fn inherit_prefixes(tree: &mut Tree, from: NodeId, payload: NodeId) -> Result<()> {
+    for declaration in paths::children(tree, from)?.into_iter().rev() {
+        let name = tree.name(declaration);
+        if name.namespace != Atom::XMLNS_URI || name.local == Atom::XMLNS {
+            continue;
+        }
+        let uri = tree.own_value(declaration).clone();
+        let is_soap = |uri: &Text| soap::Version::ALL.iter().any(|version| version.namespace() == uri.as_str());
+        if matches!(&uri, Value::Character(uri) if !is_soap(uri)) && tree.child_called(payload, name)?.is_none() {
+            let copy = tree.new_loose(name, xmlnsc::NAMESPACE_DECL, DomainId::XMLNSC);
+            tree.set_value(copy, uri);
+            tree.insert(copy, payload, Position::FirstChild)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn move_elements(tree: &mut Tree, from: NodeId, to: NodeId) -> Result<()> {
