@@ -198,7 +198,8 @@ impl Tree {
         let Node { flags, domain, .. } = self.nodes[source];
         let mut value = self.nodes[source].value.clone();
         let (mut text, mut has_elements) = (crate::Text::EMPTY, false);
-        let (mut walk, mut added) = (self.walk(source), Vec::new());
+        // The copies at the end that may be folded: the first of them, and how many there are.
+        let (mut walk, mut run, mut run_len) = (self.walk(source), NodeId::NONE, 0);
         while let Some(child) = walk.next(self)? {
             let Node { name, kind, .. } = self.nodes[child];
             if !domain.is_portable(kind) {
@@ -214,13 +215,14 @@ impl Tree {
             let copy = self.append(target, name, field_type::NAME);
             if self.may_have_children(child) { self.fill(copy, child, depth + 1) } else { self.copy(copy, child) }?;
             if self.collects() && self.domain(copy).may_fold(name, self.kind(copy)) {
-                added.push(copy);
+                (run, run_len) = (if run_len == 0 { copy } else { run }, run_len + 1);
             } else {
-                added.clear();
+                run_len = 0;
             }
-            if added.len() == FOLD_EVERY {
+            if run_len == FOLD_EVERY {
+                let added: Vec<_> = self.nodes.from(run).collect();
                 self.fold(&added);
-                added.clear();
+                run_len = 0;
             }
         }
         if flags & flag::TEXT_IN_CHILDREN != 0 {
