@@ -25,8 +25,12 @@ pub struct Encoding {
 impl Encoding {
     /// `mask` is MQ's Encoding, or 0.
     pub fn new(code_page: CodePage, mask: i64) -> Self {
-        let mask = if mask == 0 { NATIVE_ENCODING } else { mask };
+        let mask = Self::mask_or_native(mask);
         Self { code_page, is_little_endian: mask & 0xF == 2, has_hex_floats: mask & 0xF00 == 0x300 }
+    }
+
+    pub fn mask_or_native(mask: i64) -> i64 {
+        if mask == 0 { NATIVE_ENCODING } else { mask }
     }
 }
 

@@ -21,7 +21,6 @@ mod write;
 use std::sync::Arc;
 
 use esql_runtime::domain::{BitStream, Domain, Options, Output, Splitter};
-use esql_runtime::message::NATIVE_ENCODING;
 use esql_runtime::models::Models;
 use esql_runtime::tree::{NodeId, Reader, Tree};
 use esql_runtime::{CodePage, Result};
@@ -35,7 +34,7 @@ pub struct Dfdl;
 impl Domain for Dfdl {
     fn open(&self, bit_stream: BitStream, options: &Options) -> Result<Arc<dyn Reader>> {
         let model = model_for_input(bit_stream.code_page.unwrap_or_default(), options)?;
-        let encoding = if options.encoding == 0 { NATIVE_ENCODING } else { options.encoding };
+        let encoding = Encoding::mask_or_native(options.encoding);
         Ok(reader::open(model, bit_stream, encoding, validates(options)))
     }
 

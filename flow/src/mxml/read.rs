@@ -87,24 +87,8 @@ impl Reader<'_> {
             (Some(text), _) | (None, Value::Character(text)) => text,
             _ => Text::EMPTY,
         };
-        use Type::*;
-        let types = [
-            Character,
-            Integer,
-            Boolean,
-            Blob,
-            Decimal,
-            Float,
-            Bit,
-            Date,
-            Time,
-            GmtTime,
-            Timestamp,
-            GmtTimestamp,
-            Interval,
-        ];
-        match types.into_iter().find(|known| known.name() == type_name.as_str()) {
-            Some(Character) => Ok(text.detached().into()),
+        match Type::from_name(&type_name) {
+            Some(Type::Character) => Ok(text.detached().into()),
             Some(known) => esql_stdlib::typed_literal(known, &text),
             None => Err(Exception::parser(5009, format!("'{type_name}' is not a type of value"))),
         }

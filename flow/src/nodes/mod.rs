@@ -4,6 +4,7 @@ mod aggregate;
 mod compute;
 mod control;
 pub mod file;
+mod header_action;
 mod http;
 mod jms;
 pub mod kafka;

@@ -4,6 +4,7 @@
 //! A call does not copy its arguments: the caller computes them into its topmost registers, where the callee's frame
 //! then begins.
 
+mod arguments;
 mod database;
 mod op;
 mod step;
@@ -16,6 +17,7 @@ use esql_grammar::Span;
 use esql_runtime::Value;
 use esql_runtime::exception::{SourceFile, SourcePlace};
 
+pub use arguments::*;
 pub use database::*;
 pub use op::*;
 pub use step::*;

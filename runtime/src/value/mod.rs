@@ -60,6 +60,13 @@ pub enum Type {
 }
 
 impl Type {
+    pub fn from_name(name: &str) -> Option<Self> {
+        use Type::*;
+        [Boolean, Integer, Float, Decimal, Character, Blob, Bit, Date, Time, GmtTime, Timestamp, GmtTimestamp, Interval]
+            .into_iter()
+            .find(|known| known.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Boolean => "BOOLEAN",

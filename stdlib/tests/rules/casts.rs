@@ -5,25 +5,9 @@ use crate::{berlin, check, outcome, qualifier, value};
 
 /// The cells are the sources, the type, and clauses such as `CCSID 37`.
 pub fn run(cells: &[&str]) -> String {
-    use Type::*;
     let sources: Vec<_> = cells[0].split(" & ").map(value).collect();
     let (name, detail) = cells[1].split_once(' ').unwrap_or((cells[1], ""));
-    let types = [
-        Boolean,
-        Integer,
-        Float,
-        Decimal,
-        Character,
-        Blob,
-        Bit,
-        Date,
-        Time,
-        GmtTime,
-        Timestamp,
-        GmtTimestamp,
-        Interval,
-    ];
-    let mut description = Cast::to(types.into_iter().find(|kind| kind.name() == name).unwrap());
+    let mut description = Cast::to(Type::from_name(name).unwrap());
     match detail.split_once(',') {
         Some((precision, scale)) => description.digits = Some((precision.parse().unwrap(), scale.parse().unwrap())),
         None if !detail.is_empty() => description.qualifier = Some(qualifier(detail)),

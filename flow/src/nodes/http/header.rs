@@ -7,6 +7,7 @@ use esql_runtime::{Result, Value, headers};
 
 use crate::engine::{Context, Exit, Location, Node, Setup};
 use crate::http::fields::header_field;
+use crate::nodes::header_action::Action;
 
 /// Each header, the property that says what is done to it, and the table of its fields.
 const HEADERS: [(DomainId, &str, Option<&str>); 4] = [
@@ -22,16 +23,6 @@ struct Edit {
     header: DomainId,
     action: Action,
     fields: Vec<(String, Content)>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Action {
-    CarryForward,
-    /// Makes the header if it is missing.
-    Add,
-    /// Changes only a header that is there.
-    Modify,
-    Delete,
 }
 
 enum Content {

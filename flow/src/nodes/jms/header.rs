@@ -7,7 +7,7 @@ use esql_runtime::{Result, Value};
 
 use super::transport::{self, FOLDERS, HEADER_VALUES, NOT_PERSISTENT, PERSISTENT};
 use crate::engine::{Context, Exit, Node, Setup, paths};
-use crate::nodes::mq::header::Action;
+use crate::nodes::header_action::Action;
 use crate::nodes::mq::incoming::Reading;
 use crate::queue::{BodyKind, Destination, Header, now_millis, stored};
 

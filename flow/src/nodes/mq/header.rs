@@ -6,6 +6,7 @@ use esql_runtime::tree::Position;
 use esql_runtime::{Result, Value, headers};
 
 use crate::engine::{Context, Exit, Node, Setup, paths};
+use crate::nodes::header_action::Action;
 
 const NUMBERS: [&str; 7] = ["CodedCharSetId", "Version", "MsgType", "Expiry", "Feedback", "Priority", "Persistence"];
 const IDS: [&str; 2] = ["MsgId", "CorrelId"];
@@ -14,23 +15,6 @@ const TEXTS: [&str; 3] = ["Format", "ReplyToQ", "ReplyToQMgr"];
 struct MqHeader {
     action: Action,
     fields: Vec<(&'static str, Value)>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Action {
-    CarryForward,
-    Add,
-    Modify,
-    Delete,
-}
-
-impl Action {
-    pub const NAMES: [(&str, Self); 4] = [
-        ("Carry forward header", Self::CarryForward),
-        ("Add header", Self::Add),
-        ("Modify header", Self::Modify),
-        ("Delete header", Self::Delete),
-    ];
 }
 
 pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
