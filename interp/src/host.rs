@@ -6,10 +6,9 @@ use esql_grammar::Span;
 use esql_runtime::exception::SourceFile;
 use esql_runtime::message::Assembly;
 use esql_runtime::tree::Tree;
-use esql_runtime::tree::{Filter, NodeId};
 use esql_runtime::{Exception, Result, Text, Value};
 
-use crate::{DatabaseErrors, DatabaseReply, DatabaseRequest, RoutineCall, Vm};
+use crate::{DatabaseErrors, DatabaseReply, DatabaseRequest, Evaluated, RoutineCall, Vm};
 
 pub trait Host {
     /// Sends a message on, and returns when everything downstream has finished with it. An error surfaces at the
@@ -108,10 +107,9 @@ pub enum Observation<'a> {
     Branch { file: &'a Arc<SourceFile>, span: Span, arm: u32 },
     /// Only with `CompileOptions::traced`: a handler is about to run.
     Handled(&'a Exception),
-    /// Only with `CompileOptions::traced`: a variable, the result of a call, or a field of a SHARED row.
-    Value { file: &'a Arc<SourceFile>, span: Span, access: Access, value: Value },
-    /// Only with `CompileOptions::traced`: what a path leads to, in the machine's tree.
-    Field { file: &'a Arc<SourceFile>, span: Span, access: Access, found: Found },
+    /// Only with `CompileOptions::traced`: what a variable, a call or a path gave. A field of a SHARED row is given as its
+    /// value. There is nothing for a path that starts at a reference whose field is missing or has been deleted.
+    Access { file: &'a Arc<SourceFile>, span: Span, access: Access, found: Option<Evaluated> },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,23 +119,6 @@ pub enum Access {
     Create,
     /// A reference has been declared or moved.
     Move,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Found {
-    One(NodeId),
-    /// The children that a path ending with `[]` stands for. There is at least one.
-    List {
-        parent: NodeId,
-        filter: Filter,
-    },
-    /// The path leads as far as `parent`, where its next step selects nothing.
-    Missing {
-        parent: NodeId,
-        filter: Filter,
-    },
-    /// The path starts at a reference whose field is missing or has been deleted.
-    Nothing,
-    /// LASTMOVE is FALSE.
-    NotMoved,
+    /// The same, but it did not get there: LASTMOVE is FALSE.
+    FailedMove,
 }

@@ -20,7 +20,7 @@ pub use external::{
     DatabaseAction, DatabaseErrors, DatabaseFault, DatabaseReply, DatabaseRequest, ExternalParameter, ExternalRoutine,
     ExternalType, RoutineCall, Rows, Sql, SqlKind,
 };
-pub use host::{Access, ComputeMode, Destination, Found, Host, LogEntry, Observation, Terminal};
+pub use host::{Access, ComputeMode, Destination, Host, LogEntry, Observation, Terminal};
 pub use lint::lint;
 pub use program::{External, Module, Program};
 pub use vm::{Evaluated, Expression, MAX_CALL_DEPTH, Outcome, Refusal, Session, Shared, Vm, Wreck};

@@ -8,7 +8,7 @@ use esql_flow::java::Java;
 use esql_flow::report::log_line;
 use esql_grammar::Span;
 use esql_interp::{
-    Access, DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, Found, Host, LogEntry, Observation,
+    Access, DatabaseErrors, DatabaseReply, DatabaseRequest, Destination, Evaluated, Host, LogEntry, Observation,
     RoutineCall, Vm,
 };
 use esql_runtime::domain::DomainId;
@@ -133,10 +133,10 @@ impl Host for ShellHost {
     }
 
     fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {
-        if let Observation::Field {
+        if let Observation::Access {
             span,
             access: Access::Read | Access::Move,
-            found: Found::Missing { parent, filter },
+            found: Some(Evaluated::Missing { parent, filter, .. }),
             ..
         } = observation
             && self.misses.len() < MISSES_EXPLAINED

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use esql_flow::report::headline;
 use esql_grammar::Span;
-use esql_interp::{Access, Destination, Found, Observation};
+use esql_interp::{Access, Destination, Evaluated, Observation};
 use esql_runtime::exception::SourceFile;
 use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::view::{Prefixes, View, printable};
@@ -45,15 +45,16 @@ impl Tracer {
                 );
                 return;
             }
-            Observation::Value { file, span, access, ref value } => (file, span, access, format!("= {}", shown(value))),
-            Observation::Field { file, span, access, found } => (file, span, access, field(tree, access, found)),
+            Observation::Access { file, span, access, ref found } => {
+                (file, span, access, said(tree, access, found.as_ref()))
+            }
         };
         let text = one_line(&words(&file.text[span.range()]), EXPRESSION_WIDTH);
         let line = match access {
             Access::Read => format!("read {text} {what}"),
             Access::Set => format!("set  {text} {what}"),
             Access::Create => format!("made {what}"),
-            Access::Move => format!("ref  {text} {what}"),
+            Access::Move | Access::FailedMove => format!("ref  {text} {what}"),
         };
         if access != Access::Read || !self.said.contains(&line) {
             _ = writeln!(out, "{:9}{line}", "");
@@ -81,26 +82,30 @@ impl Tracer {
     }
 }
 
-fn field(tree: &mut Tree, access: Access, found: Found) -> String {
+fn said(tree: &mut Tree, access: Access, found: Option<&Evaluated>) -> String {
+    let found = match (found, access) {
+        (_, Access::FailedMove) => return "did not get there; LASTMOVE is FALSE".into(),
+        (None, _) => return "refers to no field".into(),
+        (Some(found), _) => found,
+    };
     match (found, access) {
-        (Found::One(field), Access::Move) => format!("-> {}", path(tree, field)),
-        (Found::One(field), Access::Create) => match tree.own_value(field).clone() {
+        (Evaluated::Value(value), _) => format!("= {}", shown(value)),
+        (&Evaluated::Field(field), Access::Move) => format!("-> {}", path(tree, field)),
+        (&Evaluated::Field(field), Access::Create) => match tree.own_value(field).clone() {
             Value::Null => path(tree, field),
             value => format!("{} = {}", path(tree, field), shown(&value)),
         },
-        (Found::One(field), _) => content(tree, field),
-        (Found::List { parent, filter }, _) => {
+        (&(Evaluated::Field(field) | Evaluated::Row(field)), _) => content(tree, field),
+        (&Evaluated::List { parent, filter }, _) => {
             match interrupt::reading_at_most(COUNTING_REACH, || tree.count_children(parent, &filter)) {
                 Ok(Some(count)) => format!("= a list of {count}"),
                 _ => "= a list, not yet all parsed".into(),
             }
         }
-        (Found::Missing { .. }, Access::Set) => "= NULL, so there is no such field".into(),
-        (Found::Missing { parent, filter }, _) => {
+        (&Evaluated::Missing { .. }, Access::Set) => "= NULL, so there is no such field".into(),
+        (&Evaluated::Missing { parent, filter, .. }, _) => {
             format!("is missing: {}", Prefixes::default().explain_missing(tree, parent, &filter))
         }
-        (Found::NotMoved, _) => "did not get there; LASTMOVE is FALSE".into(),
-        (Found::Nothing, _) => "refers to no field".into(),
     }
 }
 

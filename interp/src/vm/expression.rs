@@ -4,13 +4,13 @@
 use std::sync::Arc;
 
 use esql_grammar::ast::ModuleKind;
+use esql_runtime::Result;
 use esql_runtime::exception::SourceFile;
 use esql_runtime::message::Assembly;
-use esql_runtime::tree::{Filter, NodeId, Tree};
-use esql_runtime::{Result, Value};
+use esql_runtime::tree::{Filter, NodeId};
 
 use super::registers::Registers;
-use super::{Activation, Cursor, Run, Vm, paths};
+use super::{Activation, Cursor, Evaluated, Run, Vm};
 use crate::bytecode::FieldPath;
 use crate::compile::{Answer, Line, Workspace};
 use crate::{CompileOptions, ComputeMode, Diagnostic, Host};
@@ -20,41 +20,6 @@ use crate::{CompileOptions, ComputeMode, Diagnostic, Host};
 pub struct Expression {
     workspace: Workspace,
     line: Line,
-}
-
-/// What an expression gave. Its fields are in the machine's tree, and are good until ESQL next runs there.
-#[derive(Clone, Debug)]
-pub enum Evaluated {
-    Value(Value),
-    /// What a path leads to.
-    Field(NodeId),
-    /// A row that the expression built.
-    Row(NodeId),
-    /// The children of `parent` that match.
-    List {
-        parent: NodeId,
-        filter: Filter,
-    },
-    /// A path leads as far as `parent`, where its next step selects nothing.
-    Missing {
-        parent: NodeId,
-        filter: Filter,
-        is_list: bool,
-    },
-}
-
-impl Evaluated {
-    /// The result as a scalar, as ESQL would read it. A list gives its first member.
-    pub fn value(&self, tree: &mut Tree) -> Result<Value> {
-        match *self {
-            Self::Value(ref value) => Ok(value.clone()),
-            Self::Field(field) | Self::Row(field) => tree.value(field),
-            Self::List { parent, filter } => {
-                tree.child(parent, &filter)?.map_or(Ok(Value::Null), |first| tree.value(first))
-            }
-            Self::Missing { .. } => Ok(Value::Null),
-        }
-    }
 }
 
 impl Expression {
@@ -109,16 +74,7 @@ impl Vm {
     /// A SHARED field is looked for in a copy of its variable.
     fn follow_path(&mut self, registers: &Registers, path: &FieldPath, is_list: bool) -> Result<Option<Evaluated>> {
         let Some(base) = self.own_field(self.cursor(path.base))? else { return Ok(None) };
-        let tree = &mut self.tree;
-        Ok(Some(match (paths::follow(tree, registers, base, &path.steps)?, path.steps.last()) {
-            ((parent, [step, ..]), _) => {
-                Evaluated::Missing { parent, filter: paths::filter(tree, registers, step)?, is_list }
-            }
-            ((first, []), Some(last)) if is_list && let Some(parent) = tree.parent(first) => {
-                Evaluated::List { parent, filter: paths::filter(tree, registers, last)? }
-            }
-            ((field, []), _) => Evaluated::Field(field),
-        }))
+        Evaluated::at(&mut self.tree, registers, base, &path.steps, is_list).map(Some)
     }
 
     /// The field that `cursor` holds or, if that is SHARED, a copy of it in this machine's tree.
@@ -129,6 +85,8 @@ impl Vm {
 
 #[cfg(test)]
 mod tests {
+    use esql_runtime::Value;
+
     use super::*;
     use crate::{Destination, LogEntry};
 

@@ -8,6 +8,7 @@ mod create;
 mod database;
 mod dispatch;
 mod eval;
+mod evaluated;
 mod expression;
 mod external;
 mod fields;
@@ -32,7 +33,8 @@ use esql_runtime::tree::{NodeId, Reference, Tree};
 use esql_runtime::{Exception, Result, Value};
 use esql_stdlib::Context;
 
-pub use expression::{Evaluated, Expression};
+pub use evaluated::Evaluated;
+pub use expression::Expression;
 pub use session::{Refusal, Session};
 pub use shared::Shared;
 pub use wreck::Wreck;
