@@ -10,6 +10,8 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use esql_stdlib::operators::like_text;
+
 use super::{Error, Header, Property, Result, hex_id, significant};
 
 /// Clones share it.
@@ -27,7 +29,8 @@ enum Expression {
     Compare(Box<[Expression; 2]>, Comparison),
     Between(Box<[Expression; 3]>),
     In(Box<Expression>, Vec<Expression>),
-    Like(Box<Expression>, Vec<Pattern>),
+    /// The pattern is respelt with [`ESCAPE`].
+    Like(Box<Expression>, String),
     IsNull(Box<Expression>),
 }
 
@@ -37,15 +40,9 @@ struct Comparison {
     needs_order: bool,
 }
 
+const ESCAPE: char = '\\';
 const EQUAL: Comparison = Comparison { accepts: Ordering::is_eq, needs_order: false };
 const AT_MOST: Comparison = Comparison { accepts: Ordering::is_le, needs_order: true };
-
-#[derive(Clone, Copy, PartialEq)]
-enum Pattern {
-    AnyRun,
-    AnyOne,
-    Exactly(char),
-}
 
 #[derive(Clone, PartialEq)]
 enum Operand<'a> {
@@ -90,7 +87,7 @@ impl Expression {
             }
             Self::Like(value, pattern) => match value.value(header) {
                 Operand::Null => None,
-                Operand::Text(text) => Some(is_like(&text, pattern)),
+                Operand::Text(text) => Some(like_text(&text, pattern, ESCAPE)),
                 _ => Some(false),
             },
             Self::IsNull(value) => Some(value.value(header) == Operand::Null),
@@ -190,27 +187,5 @@ fn look_up<'a>(name: &str, header: &'a Header) -> Operand<'a> {
             Some(Property::Text(text)) => Operand::Text(text.into()),
             other => other.and_then(Property::as_integer).map_or(Operand::Null, Operand::Integer),
         },
-    }
-}
-
-/// Goes back only to the last `%`, so no pattern takes exponential time.
-fn is_like(text: &str, pattern: &[Pattern]) -> bool {
-    let (mut rest, mut at) = (text.chars(), 0);
-    let mut retry = None;
-    loop {
-        if pattern.get(at) == Some(&Pattern::AnyRun) {
-            at += 1;
-            retry = Some((rest.clone(), at));
-            continue;
-        }
-        match (rest.next(), pattern.get(at)) {
-            (None, next) => return next.is_none(),
-            (Some(found), Some(&wanted)) if wanted == Pattern::AnyOne || wanted == Pattern::Exactly(found) => at += 1,
-            _ => {
-                let Some((from, after_run)) = &mut retry else { return false };
-                from.next();
-                (rest, at) = (from.clone(), *after_run);
-            }
-        }
     }
 }

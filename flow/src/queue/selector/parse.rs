@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{AT_MOST, Comparison, EQUAL, Expression, Operand, Pattern};
+use super::{AT_MOST, Comparison, EQUAL, ESCAPE, Expression, Operand};
 
 const DEEPEST: usize = 100;
 const RESERVED: [&str; 9] = ["NULL", "NOT", "AND", "OR", "BETWEEN", "LIKE", "IN", "IS", "ESCAPE"];
@@ -140,22 +140,21 @@ impl<'a> Parser<'a> {
         if end == 0 { self.expected("text in quotes") } else { Ok(self.take(end)[1..end - 1].replace("''", "'")) }
     }
 
-    fn pattern(&mut self) -> Parsed<Vec<Pattern>> {
+    fn pattern(&mut self) -> Parsed<String> {
         let text = self.text()?;
         let escape = match self.eat("ESCAPE") {
             true => Some(self.text()?.parse::<char>().map_err(|_| "ESCAPE takes one character")?),
             false => None,
         };
-        let (mut characters, mut pattern) = (text.chars(), Vec::new());
+        let (mut characters, mut pattern) = (text.chars(), String::new());
         while let Some(character) = characters.next() {
-            pattern.push(match character {
-                _ if Some(character) == escape => {
-                    Pattern::Exactly(characters.next().ok_or("a pattern ends with its escape character")?)
-                }
-                '%' => Pattern::AnyRun,
-                '_' => Pattern::AnyOne,
-                _ => Pattern::Exactly(character),
-            });
+            let is_escaped = Some(character) == escape;
+            let meant = if is_escaped { characters.next() } else { Some(character) };
+            let meant = meant.ok_or("a pattern ends with its escape character")?;
+            if meant == ESCAPE || is_escaped && matches!(meant, '%' | '_') {
+                pattern.push(ESCAPE);
+            }
+            pattern.push(meant);
         }
         Ok(pattern)
     }

@@ -1,8 +1,11 @@
+//! Selectors against one header.
+
 use super::*;
 
 fn truth(selector: &str) -> Option<bool> {
     let properties = [
         ("region", Property::Text("O'Hare_1".into())),
+        ("path", Property::Text(r"a\%".into())),
         ("amount", Property::Int(7)),
         ("rate", Property::Double(1.5)),
         ("urgent", Property::Boolean(true)),
@@ -23,6 +26,8 @@ fn selectors_have_three_values() {
     all(Some(true), &["region in ('x', 'O''Hare_1')", "region LIKE '%a%!__' ESCAPE '!'", "absent IS NULL"]);
     all(Some(true), &["absent = 1 OR amount NOT BETWEEN 8 AND 9", "JMSPriority = 4 AND JMSCorrelationID = 'order-1'"]);
     all(Some(false), &["amount = '7'", "amount <> '7'", "region LIKE 'O%e'", "absent = 1 AND FALSE", "region > 'A'"]);
+    all(Some(true), &[r"path LIKE 'a\_'", r"path LIKE '!a\!%' ESCAPE '!'", r"path LIKE '_\\\%' ESCAPE '\'"]);
+    all(Some(false), &[r"path LIKE 'a\\%'", "path LIKE 'a%%' ESCAPE '%'", "path LIKE 'a!%' ESCAPE '!'"]);
     all(None, &["absent = 1", "NOT absent = 1", "absent NOT IN ('a')", "absent NOT LIKE 'a'", "amount / 0 = 1"]);
 }
 
