@@ -12,7 +12,7 @@ use esql_runtime::{CodePage, Value};
 use toml_writer::{ToTomlKey, ToTomlValue, TomlKeyBuilder, TomlStringBuilder};
 
 use super::case::{Case, Content, Form, Origin, Place};
-use super::execute::{Body, Sent};
+use super::outcome::{Body, Sent};
 use super::{TestFile, TestResult};
 
 pub struct Fix(Change);

@@ -15,8 +15,8 @@ use super::Problem;
 use super::bless::{self, Fix};
 use super::case::{Case, Clue, Content, Form, Message, Terminal};
 use super::diff::{self, Difference, Extent, around_difference};
-use super::execute::{Body, Outcome, Sent};
 use super::field::Field;
+use super::outcome::{Body, Outcome, Sent};
 
 const DIFFERENCES_SHOWN: usize = 20;
 
@@ -313,13 +313,6 @@ impl Judge<'_> {
                 Some(fix),
             );
         }
-    }
-}
-
-impl Body {
-    /// Unless the bytes are not text in their code page.
-    pub fn text(&self) -> Option<String> {
-        self.code_page.decode(&self.bytes).ok().map(|text| text.to_string())
     }
 }
 
