@@ -47,7 +47,7 @@ impl Entry {
         }
     }
 
-    pub fn is_unfinished(&self) -> bool {
+    fn is_unfinished(&self) -> bool {
         matches!(self, Self::Wrong { is_unfinished: true, .. })
     }
 }

@@ -5,6 +5,7 @@
 
 #[cfg(feature = "odbc")]
 mod odbc;
+mod outlet;
 mod postgres;
 mod session;
 mod sources;
@@ -14,7 +15,8 @@ mod values;
 use esql_interp::{DatabaseFault, DatabaseReply, ExternalRoutine, Sql, SqlKind};
 use esql_runtime::Value;
 
-pub use session::{Session, WithDatabases};
+pub use outlet::WithDatabases;
+pub use session::Session;
 pub use sources::DataSources;
 
 /// How many prepared statements a connection keeps.

@@ -5,18 +5,11 @@
 
 use std::sync::Arc;
 
-use esql_interp::{
-    DatabaseAction, DatabaseFault, DatabaseReply, DatabaseRequest, Destination, LogEntry, Observation, RoutineCall,
-    Sql, SqlKind, Vm,
-};
-use esql_runtime::message::Assembly;
-use esql_runtime::tree::Tree;
-use esql_runtime::{Exception, Result, Value};
+use esql_interp::{DatabaseAction, DatabaseFault, DatabaseReply, DatabaseRequest, Sql, SqlKind};
+use esql_runtime::{Exception, Result};
 
 use super::sources::DataSource;
 use super::{Connection, DataSources, Faulty};
-use crate::Outlet;
-use crate::java::Java;
 
 /// Dropping one rolls back what is open.
 #[derive(Default)]
@@ -90,10 +83,6 @@ impl Session {
         self.links.iter_mut().for_each(|link| _ = link.end(false));
     }
 
-    pub fn rollback_source(&mut self, name: Option<&str>) {
-        self.sources.find(name).inspect(|&place| _ = self.links[place].end(false));
-    }
-
     fn commit_at(&mut self, place: usize) -> Result<()> {
         self.links[place].end(true).map_err(|fault| {
             let text = format!("the data source {} did not commit", self.sources.all()[place].name);
@@ -162,33 +151,4 @@ impl Link {
 
 fn lost() -> Box<DatabaseFault> {
     DatabaseFault::new("40000", "an earlier error has undone the whole transaction, so it can only be rolled back")
-}
-
-/// An outlet whose database statements go to a session, and whose routines go to Java.
-pub struct WithDatabases<'a> {
-    pub outlet: &'a mut dyn Outlet,
-    pub session: &'a mut Session,
-    pub java: &'a Java,
-}
-
-impl Outlet for WithDatabases<'_> {
-    fn send(&mut self, tree: &mut Tree, destination: &Destination, message: Assembly) -> Result<()> {
-        self.outlet.send(tree, destination, message)
-    }
-
-    fn log(&mut self, entry: LogEntry) {
-        self.outlet.log(entry);
-    }
-
-    fn database(&mut self, request: DatabaseRequest) -> Result<DatabaseReply> {
-        self.session.execute(request)
-    }
-
-    fn call_routine(&mut self, _: &mut Tree, call: RoutineCall) -> Result<Value> {
-        self.java.call_routine(call)
-    }
-
-    fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {
-        self.outlet.observe(vm, observation)
-    }
 }

@@ -1,3 +1,5 @@
+//! Cutting inputs into records.
+
 use super::*;
 
 /// Gives a byte at a time, as a slow pipe may.

@@ -1,3 +1,5 @@
+//! The rules of CAST.
+
 use esql_runtime::{Type, Value};
 use esql_stdlib::{Cast, Clauses, cast, typed_literal};
 

@@ -1,3 +1,5 @@
+//! Datetimes printed and read by FORMAT patterns.
+
 use chrono::{NaiveDate, TimeDelta};
 use esql_runtime::{Type, Value};
 use esql_stdlib::{Cast, Clauses, Format};

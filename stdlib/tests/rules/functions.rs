@@ -1,3 +1,5 @@
+//! The built-in functions, beyond their examples.
+
 use esql_runtime::{Text, Value};
 use esql_stdlib::{Context, Returns, lookup, position, substring_from};
 

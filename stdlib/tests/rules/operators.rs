@@ -1,3 +1,5 @@
+//! The rules of the operators.
+
 use esql_runtime::Value;
 use esql_stdlib::operators::{self, Predicate};
 

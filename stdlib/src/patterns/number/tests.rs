@@ -1,3 +1,5 @@
+//! Numbers printed and read by FORMAT patterns.
+
 use std::cmp::Ordering;
 
 use esql_runtime::{Decimal, Value};
