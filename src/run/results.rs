@@ -42,14 +42,19 @@ impl Results {
         self.guarded(|results| results.output.flush())
     }
 
-    /// Only a run that has come to the end of its input replaces a file.
+    /// Only a run that succeeds replaces its output. One that has set failed records aside keeps the rest beside it.
     pub fn close(mut self, verdict: Verdict) -> Result<(), Failure> {
         _ = self.flush();
         self.progress.stop();
         let kept_in = self.failed.as_ref().map(|failed| failed.path().display().to_string());
         let has_ended = self.trouble.map_or(verdict, Err).and_then(|verdict| {
             if verdict.is_continue() {
-                self.failed.into_iter().chain([self.output]).try_for_each(Target::commit)?;
+                // Failed records may replace an input, so the others' output must be safe first.
+                let name = self.output.path().display().to_string();
+                if let Some(beside) = self.output.commit(self.failed_count > 0)? {
+                    _ = writeln!(io::stderr(), "esql: {name} is as it was; the output is in {}", beside.display());
+                }
+                self.failed.map(|failed| failed.commit(false)).transpose()?;
             }
             Ok(verdict.is_continue())
         });

@@ -117,10 +117,15 @@ impl Target {
         }
     }
 
-    pub fn commit(mut self) -> io::Result<()> {
+    /// With `is_partial`, a file that is there stays, and `NAME.partial` is written beside it. Gives that path if so.
+    pub fn commit(mut self, is_partial: bool) -> io::Result<Option<PathBuf>> {
         self.flush()?;
-        let (Kind::Replacement(replaced), Some(file)) = (&self.kind, &self.file) else { return Ok(()) };
-        replace(replaced, file.get_ref()).map_err(|error| about(&self.path, error))
+        let (Kind::Replacement(old), Some(file)) = (&self.kind, &self.file) else { return Ok(None) };
+        let beside = (is_partial && old.exists()).then(|| self.path.with_added_extension("partial"));
+        let written =
+            std::path::absolute(beside.as_ref().unwrap_or(old)).and_then(|path| replace(&path, old, file.get_ref()));
+        written.map_err(|error| about(beside.as_ref().unwrap_or(&self.path), error))?;
+        Ok(beside)
     }
 }
 
@@ -152,8 +157,9 @@ fn last_number(folder: &Path) -> io::Result<u64> {
 }
 
 /// Names `content` beside `path`, by a link where the system can and otherwise by a copy, and then renames it.
-fn replace(path: &Path, mut content: &File) -> io::Result<()> {
-    let permissions = fs::metadata(path).ok().map(|metadata| metadata.permissions());
+/// It gets the permissions of `model`.
+fn replace(path: &Path, model: &Path, mut content: &File) -> io::Result<()> {
+    let permissions = fs::metadata(model).ok().map(|metadata| metadata.permissions());
     let restrict = |file: &File| permissions.clone().map_or(Ok(()), |permissions| file.set_permissions(permissions));
     restrict(content)?;
     let (mut names, folder) = (tempfile::Builder::new(), path.parent().unwrap_or(path));

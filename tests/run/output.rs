@@ -18,6 +18,18 @@ fn only_a_run_that_succeeds_replaces_its_file_which_may_be_its_input() {
 }
 
 #[test]
+fn a_run_with_failed_records_leaves_its_file_and_loses_no_output() {
+    let folder = Folder::with_main(DIVIDE);
+    let run = |numbers: &[usize]| folder.pipe(numbered(numbers.to_vec()), "--records lines --failed f -o out.jsonl");
+    run(&[4, 0]).failed(1, &["1 record failed"]);
+    assert_eq!(folder.names_in(""), ["f", "m.esql", "out.jsonl"]);
+    run(&[5, 0]).failed(1, &["out.jsonl is as it was; the output is in out.jsonl.partial"]);
+    assert_eq!([folder.read("out.jsonl"), folder.read("out.jsonl.partial")], ["{\"q\":25}\n", "{\"q\":20}\n"]);
+    run(&[10]).gave("");
+    assert_eq!(folder.read("out.jsonl"), "{\"q\":10}\n");
+}
+
+#[test]
 fn a_killed_run_leaves_its_file_and_nothing_else() {
     let folder = Folder::with_main(COPY);
     let mut child = folder.write("out", "old").start("--records fixed:1000 -o out");
