@@ -11,7 +11,7 @@ fn main() -> Result<(), Error> {
     std::thread::scope(|scope| {
         let threads = ["A-1", "A-2", "A-3"].map(|id| {
             let module = &module;
-            scope.spawn(move || module.runner().run(Domain::Xmlnsc, ORDER.replace("A-1042", id).as_bytes()))
+            scope.spawn(move || module.runner().run(Domain::Xmlnsc, ORDER.replace("A-1042", id)))
         });
         for thread in threads {
             for message in thread.join().expect("the thread does not panic")?.messages {

@@ -17,19 +17,28 @@
 //! let module = Module::builder().text("greet.esql", source).external("greeting", "Hello").compile()?;
 //!
 //! let mut runner = module.runner();
-//! let results = runner.run(Domain::Xmlnsc, b"<Person><Name>world</Name></Person>")?;
+//! let results = runner.run(Domain::Xmlnsc, "<Person><Name>world</Name></Person>")?;
 //! assert_eq!(results.messages[0].body, br#"{"text":"Hello, world"}"#);
 //!
-//! let error = runner.run(Domain::Xmlnsc, b"<Person><Age>old</Age></Person>").unwrap_err();
+//! let error = runner.run(Domain::Xmlnsc, "<Person><Age>old</Age></Person>").unwrap_err();
 //! assert!(error.numbers().contains(&2521), "a CAST failed");
 //! # Ok::<(), esql::Error>(())
 //! ```
 //!
-//! A module run this way has no data sources and no Java: a statement that needs one throws.
+//! [`Builder::schema`] adds DFDL and XML schemas. A module run this way has no data sources and no Java: a statement that
+//! needs one throws. `examples/embed.rs` runs one module from several threads.
+
+#![warn(missing_docs)]
 
 mod embed;
 
-pub use embed::{Builder, Domain, Error, Message, Module, Results, Runner};
+pub use embed::{Builder, Domain, Error, ErrorKind, Message, Module, Results, Runner};
+
+/// A stack size for threads that no source or message can exhaust. Only the pages that are used take memory.
+///
+/// Any thread can run any message, as [`Runner::run`] moves to a new stack if little is left. But EVAL compiles its text on
+/// the thread that runs it, so give that thread this stack if the text may be long.
+pub const STACK_SIZE: usize = esql_interp::STACK_SIZE;
 
 // These belong to the command and to the project's own tests, and may change in any release.
 #[doc(hidden)]

@@ -4,7 +4,9 @@ mod check;
 mod completions;
 mod database;
 mod eval;
+mod examples;
 mod failure;
+mod man_pages;
 mod model;
 mod program;
 mod queue;
@@ -12,6 +14,7 @@ mod repl;
 mod run;
 mod serve;
 mod test_command;
+mod values;
 
 use std::process::ExitCode;
 
@@ -36,7 +39,9 @@ enum Command {
     Check(check::Arguments),
     Serve(serve::Arguments),
     Queue(Box<queue::Arguments>),
+    Examples(examples::Arguments),
     Completions(completions::Arguments),
+    ManPages(man_pages::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -45,11 +50,13 @@ fn main() -> ExitCode {
         Command::Run(arguments) => run::run(*arguments),
         Command::Eval(arguments) => eval::run(&arguments),
         Command::Repl(arguments) => repl::run(&arguments),
-        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
         Command::Test(arguments) => test_command::run(&arguments),
         Command::Serve(arguments) => serve::run(arguments),
         Command::Queue(arguments) => queue::run(*arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Examples(arguments) => examples::run(&arguments),
+        Command::Completions(arguments) => completions::run(&arguments, Arguments::command()),
+        Command::ManPages(arguments) => man_pages::run(&arguments, Arguments::command()),
     };
     // The compiler recurses over the syntax tree, and the main thread's stack may be small.
     let thread = std::thread::Builder::new().stack_size(esql_interp::STACK_SIZE).spawn(work);

@@ -109,13 +109,6 @@ fn no_one_module(workspace: &Workspace, name: Option<&str>, candidates: &[(Vec<u
     }
 }
 
-/// Parses `NAME=VALUE`.
-pub fn definition(text: &str) -> Result<(String, String), String> {
-    text.split_once('=')
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .ok_or_else(|| "write NAME=VALUE".to_owned())
-}
-
 /// Gives the module's EXTERNAL variables the values of `-D`.
 pub fn deploy<'p>(
     program: &'p Program,

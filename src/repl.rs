@@ -4,13 +4,12 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use clap::ValueHint;
-use esql_interp::Vm;
 use esql_repl::{Failed, Shell};
 use esql_runtime::CodePage;
 use esql_runtime::domain::DomainId;
 
 use crate::failure::Failure;
-use crate::{program, run};
+use crate::values;
 
 /// Opens a prompt for trying ESQL on a message
 #[derive(clap::Args)]
@@ -34,13 +33,13 @@ pub struct Setting {
     #[arg(short = 'l', long = "load", value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// Sets an EXTERNAL variable
-    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = program::definition)]
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = values::definition)]
     definitions: Vec<(String, String)>,
     /// The message's parser: XMLNSC, XMLNS, XML, SOAP, JSON, BLOB or DFDL [default: by the extension, or else the first character]
-    #[arg(long, value_parser = run::domain)]
+    #[arg(long, value_parser = values::domain)]
     domain: Option<DomainId>,
     /// The message's code page [default: as its byte order mark or XML declaration says, or else 1208]
-    #[arg(long, value_name = "N", value_parser = run::code_page)]
+    #[arg(long, value_name = "N", value_parser = values::code_page)]
     ccsid: Option<CodePage>,
     #[command(flatten)]
     model: crate::model::ModelOptions,
@@ -80,21 +79,8 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     converse(shell, is_terminal)
 }
 
-/// For `esql run --debug`. The run has failed, whatever is then done at the prompt.
-pub fn open_at_exception(mut vm: Vm, arguments: &run::Arguments) -> Result<(), Failure> {
-    let Some(wreck) = vm.take_wreck() else {
-        eprintln!("the module did not start, so there is nothing for --debug to open");
-        return Ok(());
-    };
-    let is_terminal = has_terminal(arguments.inputs.iter().any(|input| input == Path::new("-")))?;
-    let mut shell = Shell::at_wreck(vm, *wreck, arguments.sources.clone());
-    arguments.databases.give_to(&mut shell, &arguments.sources)?;
-    arguments.definitions.iter().for_each(|(name, text)| shell.set_external(name, text));
-    converse(shell, is_terminal).or_else(|failure| if let Failure::Usage(_) = failure { Err(failure) } else { Ok(()) })
-}
-
 /// Whether entries come from a terminal, as against a script on standard input.
-fn has_terminal(is_input_taken: bool) -> Result<bool, Failure> {
+pub fn has_terminal(is_input_taken: bool) -> Result<bool, Failure> {
     match is_input_taken {
         false => Ok(io::stdin().is_terminal()),
         true if io::stderr().is_terminal() => Ok(true),
@@ -102,7 +88,7 @@ fn has_terminal(is_input_taken: bool) -> Result<bool, Failure> {
     }
 }
 
-fn converse(mut shell: Shell, is_terminal: bool) -> Result<(), Failure> {
+pub fn converse(mut shell: Shell, is_terminal: bool) -> Result<(), Failure> {
     if is_terminal { Ok(shell.run_terminal()?) } else { Ok(shell.run_script(io::stdin().lock())?) }
 }
 

@@ -1,7 +1,7 @@
 //! `esql test`: finds tests, runs them, and reports.
 
 use std::collections::HashSet;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -58,7 +58,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SECONDS", default_value_t = 10)]
     timeout: u32,
     /// The parser of the inputs whose test names none
-    #[arg(long, value_parser = crate::run::domain)]
+    #[arg(long, value_parser = crate::values::domain)]
     domain: Option<esql_runtime::domain::DomainId>,
     #[command(flatten)]
     model: crate::model::ModelOptions,
@@ -125,7 +125,7 @@ fn round(arguments: &Arguments, suite: &Suite, blesses: bool) -> Result<(), Fail
     let holds = |text: &str| filters.iter().any(|filter| text.to_lowercase().contains(filter));
     let (cases, left_out): (Vec<_>, Vec<_>) = (suite.files.iter().flat_map(|file| &file.cases))
         .partition(|case| filters.is_empty() || holds(&case.name) || holds(case.file_name()));
-    let colour = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let colour = Reporter::for_stdout().colour;
     let processors = || std::thread::available_parallelism().map_or(1, usize::from);
     let settings = Settings {
         jobs: arguments.jobs.map_or_else(processors, |jobs| jobs.get().into()),

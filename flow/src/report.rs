@@ -1,6 +1,7 @@
 //! Drawing diagnostics and exceptions for a person to read. Nothing here prints.
 
 use std::fmt::{self, Write};
+use std::io;
 use std::ops::Range;
 
 use esql_interp::{Diagnostic, LogEntry};
@@ -31,7 +32,19 @@ pub struct MessagePlace {
 impl Reporter {
     /// Colours what it draws if standard error is a terminal.
     pub fn for_stderr() -> Self {
-        Self { colour: std::io::IsTerminal::is_terminal(&std::io::stderr()) && std::env::var_os("NO_COLOR").is_none() }
+        Self::for_stream(&io::stderr())
+    }
+
+    pub fn for_stdout() -> Self {
+        Self::for_stream(&io::stdout())
+    }
+
+    fn for_stream(stream: &impl io::IsTerminal) -> Self {
+        let is_wanted = !anstyle_query::no_color() && std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        // A Windows console shows the escapes as text until it is asked not to.
+        Self {
+            colour: stream.is_terminal() && is_wanted && anstyle_query::windows::enable_ansi_colors() != Some(false),
+        }
     }
 
     pub fn diagnostic(self, diagnostic: &Diagnostic) -> String {

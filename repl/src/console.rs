@@ -23,9 +23,7 @@ pub struct Console {
 
 impl Default for Console {
     fn default() -> Self {
-        let is_terminal = io::stdout().is_terminal();
-        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        let colour = is_terminal && !is_dumb && std::env::var_os("NO_COLOR").is_none();
+        let (is_terminal, colour) = (io::stdout().is_terminal(), Reporter::for_stdout().colour);
         Self { is_terminal, colour, is_closed: false, fault: None, reporter: Reporter::for_stderr(), lines_put: 0 }
     }
 }

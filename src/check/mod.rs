@@ -3,7 +3,7 @@
 mod findings;
 mod support;
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use clap::ValueEnum;
@@ -85,7 +85,7 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 }
 
 fn print(diagnostics: &[Diagnostic], format: Format) -> io::Result<()> {
-    let reporter = Reporter { colour: io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none() };
+    let reporter = Reporter::for_stdout();
     let mut output = BufWriter::new(io::stdout().lock());
     for diagnostic in diagnostics {
         match format {

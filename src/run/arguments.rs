@@ -15,7 +15,7 @@ use esql_runtime::{Bytes, CodePage, options};
 
 use super::target::names_folder;
 use crate::failure::Failure;
-use crate::program;
+use crate::values;
 
 /// Runs a module on messages, and writes what it propagates
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ pub struct Arguments {
     /// A message file, an .mxml recording, or - for standard input; give it several times for several
     #[arg(short, long = "input", value_name = "FILE", default_value = "-")]
     pub inputs: Vec<PathBuf>,
-    /// A file, replaced only if nothing stops the run; or DIR/, for a file for each message [default: standard output]
+    /// A file, replaced only by a run that succeeds; or DIR/, for a file for each message [default: standard output]
     #[arg(short, long, value_name = "PATH")]
     pub output: Option<PathBuf>,
     /// What is written of each message: its body, its trees as a Trace node shows them, or a recording
@@ -41,7 +41,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     pub module: Option<String>,
     /// Sets an EXTERNAL variable
-    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = program::definition)]
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = values::definition)]
     pub definitions: Vec<(String, String)>,
     /// Sets a field of each input's headers, InputLocalEnvironment or Environment
     #[arg(long = "set", value_name = "PATH=VALUE")]
@@ -62,10 +62,10 @@ pub struct Arguments {
     pub jobs: u16,
 
     /// The input's parser: XMLNSC, XMLNS, XML, SOAP, JSON, BLOB or DFDL [default: by the extension, or else the first character]
-    #[arg(long, value_parser = domain, help_heading = "Parsing")]
+    #[arg(long, value_parser = values::domain, help_heading = "Parsing")]
     pub domain: Option<DomainId>,
     /// The input's code page [default: as its byte order mark or XML declaration says, or else 1208]
-    #[arg(long, value_name = "N", value_parser = code_page, help_heading = "Parsing")]
+    #[arg(long, value_name = "N", value_parser = values::code_page, help_heading = "Parsing")]
     pub ccsid: Option<CodePage>,
     /// Whether the whole input is checked before the module runs
     #[arg(long, value_enum, value_name = "WHEN", default_value = "on-demand", help_heading = "Parsing")]
@@ -242,17 +242,7 @@ fn records(text: &str) -> Result<Records, String> {
     (text != "whole").then(|| text.parse()).transpose().map(Records)
 }
 
-pub fn domain(name: &str) -> Result<DomainId, String> {
-    let domain = DomainId::from_name(&name.to_ascii_uppercase());
-    domain.and_then(|domain| domain.parser().map(|_| domain)).map_err(|exception| exception.text)
-}
-
-pub fn code_page(ccsid: &str) -> Result<CodePage, String> {
-    CodePage::new(ccsid.parse().map_err(|_| "a CCSID is a number, such as 1208 for UTF-8")?, 0)
-        .map_err(|exception| exception.text)
-}
-
 fn json_setting(text: &str) -> Result<(String, String), String> {
-    let (name, value) = program::definition(text)?;
+    let (name, value) = values::definition(text)?;
     JsonSettings::default().set(&name, &value).map(|()| (name, value))
 }

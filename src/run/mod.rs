@@ -5,6 +5,7 @@
 //! `threads`, events reach it through journals, in input order.
 
 mod arguments;
+mod debug;
 mod feed;
 mod printer;
 mod progress;
@@ -25,7 +26,7 @@ use esql_flow::database::DataSources;
 use esql_flow::java::Java;
 use esql_interp::{CompileOptions, Shared};
 
-pub use self::arguments::{Arguments, code_page, domain};
+pub use self::arguments::Arguments;
 use self::feed::Feed;
 use self::progress::Progress;
 use self::results::Results;
@@ -84,7 +85,7 @@ pub fn run(mut arguments: Arguments) -> Result<(), Failure> {
     let outcome = results.close(verdict);
     _ = io::Write::write_all(&mut io::stderr(), job.watch.report().as_bytes());
     if let Some(worker) = worker.filter(|_| job.arguments.debug && matches!(outcome, Err(Failure::Run))) {
-        crate::repl::open_at_exception(worker.into_vm(), &job.arguments)?;
+        debug::open_at_exception(worker.into_vm(), &job.arguments)?;
     }
     outcome
 }

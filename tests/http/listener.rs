@@ -182,8 +182,7 @@ fn a_request_in_flight_is_answered_before_the_server_stops() {
     let mut server = Server::start(&site);
     let mut stream = server.send("GET /a", "");
     let (_, held) = peer.hold();
-    let kill = format!("kill {}", server.process.id());
-    assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    crate::site::terminate(&server.process);
     held.answer("200 OK", "done");
     assert_eq!(Message::read(&mut stream).outcome(), (200, "done"));
     assert!(server.process.wait().unwrap().success());

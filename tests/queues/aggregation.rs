@@ -1,3 +1,5 @@
+//! The aggregate nodes.
+
 use crate::support::{DEAD, Site};
 
 const JOIN: &str = "SET OutputRoot.JSON.Data.a = InputRoot.ComIbmAggregateReplyBody.a.JSON.Data.n;

@@ -1,3 +1,5 @@
+//! `esql queue`.
+
 use serde_json::json;
 
 use crate::support::{Site, shown};

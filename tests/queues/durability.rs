@@ -56,7 +56,7 @@ fn every_message_arrives_exactly_once_however_often_the_server_is_killed() {
     assert_eq!([site.depth("IN"), site.depth("MID")], [0, 0]);
 }
 
-/// A limit on the size of files stands in for the disk.
+/// A limit on the size of files stands in for the disk. Every Unix has this shell, and only its built-ins are used.
 #[cfg(unix)]
 #[test]
 fn a_full_disk_gives_an_error_and_loses_nothing() {
@@ -65,7 +65,7 @@ fn a_full_disk_gives_an_error_and_loses_nothing() {
     site.module("Many", "DECLARE n INTEGER 1; WHILE n < 20 DO SET OutputRoot = InputRoot; PROPAGATE; SET n = n + 1; END WHILE; SET OutputRoot = InputRoot;");
     site.put("IN", "x".repeat(200_000)).write("large", "x".repeat(3 << 20));
     for arguments in ["serve app --until-idle", "queue put IN large"] {
-        let mut limited = std::process::Command::new("sh");
+        let mut limited = std::process::Command::new("/bin/sh");
         limited.args([
             "-c",
             &format!("trap '' XFSZ; ulimit -f 2000; exec \"$0\" {arguments}"),

@@ -1,3 +1,5 @@
+//! The MQ nodes, on the embedded queues.
+
 use serde_json::json;
 
 use crate::support::{DEAD, Site, shown};

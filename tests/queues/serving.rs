@@ -41,13 +41,13 @@ fn support_lists_what_each_flow_lacks_and_starts_nothing() {
 #[test]
 fn sigterm_lets_the_message_in_flight_finish() {
     use std::io::{BufRead, BufReader};
-    use std::process::{Command, Stdio};
+    use std::process::Stdio;
 
     let site = site("LOG EVENT VALUES('begun'); DECLARE slept BOOLEAN SLEEP(500); SET OutputRoot = InputRoot;");
     let mut server = site.put("IN", "[1]").command("serve app").stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(server.stderr.take().unwrap()).lines();
     assert!(log.any(|line| line.unwrap().contains("'begun'")));
-    Command::new("sh").args(["-c", &format!("kill -TERM {}", server.id())]).status().unwrap();
+    crate::support::terminate(&server);
     assert!(server.wait().unwrap().success());
     assert_eq!((site.bodies("OUT"), site.depth("IN")), (vec!["[1]".to_owned()], 0));
 }

@@ -114,6 +114,13 @@ impl Drop for Running {
     }
 }
 
+/// Sends SIGTERM.
+#[cfg(unix)]
+pub fn terminate(process: &Child) {
+    let id = nix::unistd::Pid::from_raw(process.id().try_into().unwrap());
+    nix::sys::signal::kill(id, nix::sys::signal::SIGTERM).unwrap();
+}
+
 /// An id that is given as text, as `--headers` shows it.
 pub fn shown(id: &str) -> String {
     esql_flow::queue::hex_id(id.as_bytes())

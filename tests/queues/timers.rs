@@ -1,3 +1,5 @@
+//! The timeout nodes.
+
 use crate::support::{DEAD, Site};
 
 /// Each message on IN is a timeout request. Each firing puts its number and the stored `note` on OUT.
