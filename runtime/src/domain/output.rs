@@ -46,6 +46,12 @@ impl<'a> Output<'a> {
         self.checkpoint()
     }
 
+    /// The length of `text` past which `checkpoint` has something to do.
+    #[inline]
+    pub(super) fn limit(&self) -> usize {
+        self.drain_at
+    }
+
     /// Lets go of what has been written, if that is a lot. `text` must end with a whole character.
     #[inline]
     pub fn checkpoint(&mut self) -> Result<()> {
@@ -55,18 +61,20 @@ impl<'a> Output<'a> {
     /// Ends a message whose writer gave `outcome`. Whatever has not been drained is left in the buffer, in the code
     /// page, or after a failure is taken back.
     #[inline]
-    pub fn finish(mut self, outcome: Result<()>) -> Result<()> {
+    pub fn finish(&mut self, outcome: Result<()>) -> Result<()> {
         let outcome = outcome.and_then(|()| self.convert()).and_then(|()| self.checkpoint());
         outcome.inspect_err(|_| self.text.truncate(self.start))
     }
 
     #[inline]
     fn convert(&mut self) -> Result<()> {
-        if !self.code_page.is_utf8() && self.converted < self.text.len() {
-            let text = self.text.split_off(self.converted);
-            self.code_page.encode(&String::from_utf8_lossy(&text), self.text)?;
-            self.converted = self.text.len();
-        }
+        if !self.code_page.is_utf8() && self.converted < self.text.len() { self.encode_rest() } else { Ok(()) }
+    }
+
+    fn encode_rest(&mut self) -> Result<()> {
+        let text = self.text.split_off(self.converted);
+        self.code_page.encode(&String::from_utf8_lossy(&text), self.text)?;
+        self.converted = self.text.len();
         Ok(())
     }
 

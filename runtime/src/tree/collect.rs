@@ -3,12 +3,16 @@
 //! This is what lets a plain FOR over a huge message, or a loop that appends to a huge output, run in little
 //! memory. A collection costs the fields that it looks at, and the next waits until twice as many have been added.
 
+use foldhash::HashMap;
+
 use super::page::MIN_RUN;
 use super::{Node, NodeId, Reference, Tree, flag};
 use crate::Value;
 
-/// The fields that may be in memory before any is folded. They fit a processor's second-level cache.
+/// The fields that may be in memory before any is folded.
 const FIRST_BUDGET: usize = 16 << 10;
+/// A program that does not look back gets this part of the budget, which fits a processor's second-level cache.
+const STREAMING_SHARE: usize = 8;
 /// After its pages have been opened this many times over, a program is taken to need more of them at once.
 const PASSES_BEFORE_GROWING: usize = 3;
 /// A page counts this many times if subscripts used less than this part of it.
@@ -16,6 +20,8 @@ const JUMP_COST: usize = 16;
 
 /// An unchanged field parsed from fewer bytes than this is not searched for runs to fold.
 const SMALL_SUBTREE: u64 = 2 << 10;
+/// No reader goes so many bytes beyond what it was asked for.
+const READ_AHEAD: u64 = 32 << 10;
 
 pub(super) struct Collector {
     /// False for a tree whose references are not all known, as other threads hold some.
@@ -34,6 +40,16 @@ pub(super) struct Collector {
     churn: usize,
     pins: Vec<Reference>,
     spared: Vec<Reference>,
+    /// The long runs of pages that the last collection found, by their first. Only opening a page can break one.
+    page_runs: HashMap<Reference, PageRun>,
+}
+
+#[derive(Clone, Copy)]
+struct PageRun {
+    last: NodeId,
+    count: usize,
+    /// The nodes that were looked at to find it.
+    visited: usize,
 }
 
 /// One collection's way through the trees that are held.
@@ -41,9 +57,10 @@ pub(super) struct Collector {
 struct Survey {
     pending: Vec<NodeId>,
     run: Vec<NodeId>,
-    /// The fields and gaps that stay, of those looked at, and how many of them are pages.
+    /// The fields and gaps that stay, of those looked at.
     visited: usize,
     pages: usize,
+    page_runs: HashMap<Reference, PageRun>,
 }
 
 /// What has been opened since the last collection, and how many subscripts have been served.
@@ -72,6 +89,7 @@ impl Default for Collector {
             churn: 0,
             pins,
             spared: Vec::new(),
+            page_runs: HashMap::default(),
         }
     }
 }
@@ -105,6 +123,7 @@ impl Tree {
         (collector.weight, collector.opened, collector.churn) = (0, Opened::default(), 0);
         (collector.unswept_weight, collector.swept_live) = (0, 0);
         collector.pins.clear();
+        collector.page_runs.clear();
         let budget = collector.first_budget;
         self.set_budget(budget);
     }
@@ -145,7 +164,10 @@ impl Tree {
         self.collector.weight = self.collector.weight.saturating_sub(value.byte_len() / size_of::<Node>());
     }
 
-    pub(super) fn note_unfolded(&mut self, siblings: usize, fields: usize) {
+    pub(super) fn note_unfolded(&mut self, siblings: usize, fields: usize, was_among_pages: bool) {
+        if was_among_pages {
+            self.collector.page_runs.clear();
+        }
         let opened = &mut self.collector.opened;
         opened.pages += 1;
         opened.siblings += siblings;
@@ -198,7 +220,7 @@ impl Tree {
         for id in marked {
             self.nodes[id].flags &= !flag::MARKED;
         }
-        self.plan_next_collection(&survey);
+        self.plan_next_collection(survey);
     }
 
     /// Marks a field and those above it, and gives their root if it was not marked before.
@@ -233,24 +255,43 @@ impl Tree {
     fn fold_children(&mut self, parent: NodeId, survey: &mut Survey) {
         let mut at = self.nodes[parent].first;
         while at != NodeId::NONE {
-            let folds = |node: &Node| !node.is(flag::GAP | flag::MARKED) && node.domain.may_fold(node.name, node.kind);
+            let folds = |node: &Node| !node.is(flag::MARKED) && node.may_fold();
             survey.run.clear();
             survey.run.extend(self.nodes.from(at).take_while(|&child| folds(&self.nodes[child])));
-            at = self.nodes[*survey.run.last().unwrap_or(&at)].next;
-            if self.is_worth_folding(&survey.run) {
+            at = self.nodes[survey.run.last().copied().unwrap_or_else(|| self.pages_from(at).last)].next;
+            if self.is_worth_folding(&survey.run) && !self.is_read_ahead(&survey.run) {
                 self.fold(&survey.run);
             }
         }
-        for child in self.nodes.from(self.nodes[parent].first) {
-            let node = &self.nodes[child];
-            survey.visited += 1;
-            survey.pages += usize::from(node.is(flag::PAGE));
+        at = self.nodes[parent].first;
+        while at != NodeId::NONE {
+            let (node, pages) = (&self.nodes[at], self.pages_from(at));
+            survey.visited += pages.visited;
+            survey.pages += pages.count;
+            if pages.count >= MIN_RUN {
+                survey.page_runs.insert(self.reference(at), pages);
+            }
             let is_small = node.is_all(flag::PRISTINE | flag::SPANNED)
                 && (node.start + 1..node.start + SMALL_SUBTREE).contains(&node.end);
             if node.first != NodeId::NONE && !node.is(flag::GAP) && !is_small {
-                survey.pending.push(child);
+                survey.pending.push(at);
             }
+            at = self.nodes[pages.last].next;
         }
+    }
+
+    /// The pages that follow each other from `first` on. If that is no page, it is the last of none.
+    #[inline]
+    fn pages_from(&self, first: NodeId) -> PageRun {
+        let mut run = PageRun { last: first, count: 0, visited: 1 };
+        let mut at = first;
+        while self.nodes[at].is(flag::PAGE) {
+            let known = self.collector.page_runs.get(&self.reference(at));
+            let (last, count) = known.map_or((at, 1), |known| (known.last, known.count));
+            run = PageRun { last, count: run.count + count, visited: run.visited + usize::from(at != first) };
+            at = self.nodes[last].next;
+        }
+        run
     }
 
     fn is_worth_folding(&self, run: &[NodeId]) -> bool {
@@ -260,7 +301,17 @@ impl Tree {
         run.len() >= MIN_RUN || spans_much
     }
 
-    fn plan_next_collection(&mut self, survey: &Survey) {
+    /// Whether `run` is the little that has been read beyond a field that is held, and so is about to be wanted.
+    fn is_read_ahead(&self, run: &[NodeId]) -> bool {
+        let (first, after) = (&self.nodes[run[0]], &self.nodes[self.nodes[run[run.len() - 1]].next]);
+        self.nodes[first.previous].is(flag::MARKED)
+            && first.is(flag::SPANNED)
+            && after.is(flag::UNREAD)
+            && after.start < first.start + READ_AHEAD
+            && run.len() < self.collector.budget / STREAMING_SHARE
+    }
+
+    fn plan_next_collection(&mut self, survey: Survey) {
         let collector = &mut self.collector;
         let opened = std::mem::take(&mut collector.opened);
         if opened.fields > collector.budget / 2 {
@@ -273,7 +324,10 @@ impl Tree {
             (collector.budget, collector.churn) = (2 * collector.budget, 0);
         }
         collector.swept_live = collector.swept_live.min(self.nodes.live);
-        collector.limit = self.nodes.live + collector.budget.max(2 * survey.visited);
+        let is_streaming = opened.pages == 0 && collector.churn == 0 && collector.budget == collector.first_budget;
+        let allowance = if is_streaming { collector.budget / STREAMING_SHARE } else { collector.budget };
+        collector.limit = self.nodes.live + allowance.max(2 * survey.visited);
+        collector.page_runs = survey.page_runs;
     }
 
     /// In a shared tree, forgets the names of deleted fields once they outnumber the rest.

@@ -3,7 +3,10 @@
 //! Between fields of one parser a copy is exact, and shares the bytes of whatever is unchanged or unparsed. Between
 //! parsers only the names and values of folders and leaves are copied ("Changing message format").
 
-use super::{Filter, Node, NodeId, Position, Tree, check_depth, flag};
+use std::mem::ManuallyDrop;
+
+use super::{Filter, Node, NodeId, Position, Tree, Walk, check_depth, flag};
+use crate::domain::DomainId;
 use crate::names::Name;
 use crate::{Result, Value, field_type};
 
@@ -17,7 +20,7 @@ impl Tree {
         // The commonest copy by far gives a new field the value of a plain leaf.
         let (to, from) = (&self.nodes[target], &self.nodes[source]);
         let is_new = (to.first, to.kind, to.flags) == (NodeId::NONE, field_type::NAME, 0);
-        if is_new && from.first == NodeId::NONE && from.kind == field_type::NAME_VALUE && !from.is(flag::CONTENT) {
+        if is_new && from.is_plain_leaf() {
             self.assign(target, from.value.clone());
             return Ok(());
         }
@@ -198,9 +201,15 @@ impl Tree {
         let Node { flags, domain, .. } = self.nodes[source];
         let mut value = self.nodes[source].value.clone();
         let (mut text, mut has_elements) = (crate::Text::EMPTY, false);
-        // The copies at the end that may be folded: the first of them, and how many there are.
-        let (mut walk, mut run, mut run_len) = (self.walk(source), NodeId::NONE, 0);
-        while let Some(child) = walk.next(self)? {
+        let (mut walk, mut unfolded) = (self.walk(source), 0);
+        loop {
+            let leaves = self.copy_leaves(target, &mut walk, FOLD_EVERY - unfolded);
+            has_elements |= leaves > 0 && !domain.is_attribute(field_type::NAME_VALUE);
+            unfolded += leaves;
+            if unfolded == FOLD_EVERY {
+                self.fold_last(target, std::mem::take(&mut unfolded));
+            }
+            let Some(child) = walk.next(self)? else { break };
             let Node { name, kind, .. } = self.nodes[child];
             if !domain.is_portable(kind) {
                 if let Value::Character(part) = &self.nodes[child].value
@@ -214,16 +223,7 @@ impl Tree {
             has_elements |= !domain.is_attribute(kind);
             let copy = self.append(target, name, field_type::NAME);
             if self.may_have_children(child) { self.fill(copy, child, depth + 1) } else { self.copy(copy, child) }?;
-            if self.collects() && self.domain(copy).may_fold(name, self.kind(copy)) {
-                (run, run_len) = (if run_len == 0 { copy } else { run }, run_len + 1);
-            } else {
-                run_len = 0;
-            }
-            if run_len == FOLD_EVERY {
-                let added: Vec<_> = self.nodes.from(run).collect();
-                self.fold(&added);
-                run_len = 0;
-            }
+            unfolded += 1;
         }
         if flags & flag::TEXT_IN_CHILDREN != 0 {
             if !has_elements {
@@ -235,5 +235,36 @@ impl Tree {
         self.set_value(target, value);
         self.nodes[target].flags |= flags & flag::PARSED_EMPTY;
         Ok(())
+    }
+
+    /// Copies the plain leaves that `walk` has come to, up to `most`, and counts them. Under the root of a message it
+    /// copies none, as each has the parser that its name gives.
+    #[inline(never)]
+    fn copy_leaves(&mut self, target: NodeId, walk: &mut Walk, most: usize) -> usize {
+        if self.domain(target) == DomainId::MESSAGE {
+            return 0;
+        }
+        let domain = self.domain_of_child(target, Name::NONE);
+        let kind = if domain.keeps_text_in_children() { field_type::NAME } else { field_type::NAME_VALUE };
+        for copied in 0..most {
+            let Some((name, value)) = walk.next_leaf(self) else { return copied };
+            let (is_long, value) = (value.may_own_memory(), ManuallyDrop::new(value.clone()));
+            let copy = self.nodes.append_with(target, Node { name, kind, domain, ..Node::default() }, value);
+            if is_long {
+                self.weigh(copy);
+            }
+        }
+        most
+    }
+
+    /// Folds up to `count` of the last children of `parent`.
+    #[cold]
+    fn fold_last(&mut self, parent: NodeId, count: usize) {
+        let backwards = std::iter::successors(self.nodes[parent].last.get(), |&id| self.nodes[id].previous.get());
+        let mut run: Vec<_> = backwards.take(count).take_while(|&id| self.nodes[id].may_fold()).collect();
+        if self.collects() {
+            run.reverse();
+            self.fold(&run);
+        }
     }
 }

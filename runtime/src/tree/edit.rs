@@ -162,10 +162,12 @@ impl Tree {
     }
 
     /// Frees a field and everything under it, which disconnects the references to them. A root is only emptied.
+    #[inline(always)]
     pub fn delete(&mut self, node: NodeId) {
-        if self.nodes[node].is(flag::ROOT) {
+        let field = &mut self.nodes[node];
+        if field.is(flag::ROOT) {
+            field.value.clear();
             self.delete_children(node);
-            self.nodes[node].value = Value::Null;
         } else {
             self.free_loose(node);
         }
@@ -189,10 +191,11 @@ impl Tree {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn delete_children(&mut self, parent: NodeId) {
         if self.may_have_children(parent) {
-            self.take_children(parent, Self::free);
+            let first = self.unlink_children(parent);
+            self.free_from(first);
         }
     }
 
@@ -209,10 +212,7 @@ impl Tree {
 
     /// Empties `parent`, and hands each former child, loose, to `each`.
     pub(super) fn take_children(&mut self, parent: NodeId, mut each: impl FnMut(&mut Self, NodeId)) {
-        self.touch(parent);
-        self.drop_index(parent);
-        let mut at = std::mem::take(&mut self.nodes[parent].first);
-        self.nodes[parent].last = NodeId::NONE;
+        let mut at = self.unlink_children(parent);
         while let Some(child) = at.get() {
             let field = &mut self.nodes[child];
             at = std::mem::take(&mut field.next);
@@ -222,29 +222,34 @@ impl Tree {
         }
     }
 
-    /// Frees a subtree that nothing links to. It uses no stack, as a program can nest fields without limit.
+    /// Empties `parent`, and gives its first child.
+    fn unlink_children(&mut self, parent: NodeId) -> NodeId {
+        self.touch(parent);
+        self.drop_index(parent);
+        let field = &mut self.nodes[parent];
+        field.last = NodeId::NONE;
+        std::mem::take(&mut field.first)
+    }
+
+    /// Frees a subtree that nothing links to.
+    #[inline]
     pub(super) fn free(&mut self, top: NodeId) {
         self.nodes[top].next = NodeId::NONE;
-        let mut at = top;
-        while let Some(id) = at.get() {
-            let free = self.nodes.free;
-            let node = &mut self.nodes[id];
-            let Node { first, last, next, flags, .. } = *node;
-            node.vacate();
-            node.next = free;
-            self.nodes.free = id;
-            self.nodes.live -= 1;
-            at = next;
-            if first != NodeId::NONE {
-                self.nodes[last].next = next;
-                at = first;
-            }
-            if flags & (flag::INDEXED | flag::STAMPED) != 0 {
-                self.indexes.remove(&id);
-                self.answers.forget();
-                self.stamps.remove(&id);
-            }
-        }
+        self.free_from(top);
+    }
+
+    /// Frees a list of siblings that nothing links to.
+    pub(super) fn free_from(&mut self, first: NodeId) {
+        let Self { nodes, indexes, answers, stamps, .. } = self;
+        nodes.free_from(
+            first,
+            #[cold]
+            |id| {
+                indexes.remove(&id);
+                answers.forget();
+                stamps.remove(&id);
+            },
+        );
     }
 
     /// Gives a field a value as SET does: a plain Name field becomes a NameValue one.

@@ -10,6 +10,7 @@
 //! A [`NodeId`] is good until the next `collect` or `reset`, or until its field is deleted. Whoever holds a field
 //! for longer holds a [`Reference`], and names it to `collect`.
 
+mod arena;
 mod collect;
 mod copy;
 mod edit;
@@ -23,8 +24,6 @@ mod unread;
 mod walk;
 
 use std::any::Any;
-use std::mem::ManuallyDrop;
-use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -35,6 +34,7 @@ pub(crate) use pack::PackedFields;
 pub use unread::{Builder, OriginId, Place, Reach, Reader, Rest, Span, Unread};
 pub use walk::{Met, Walk};
 
+use self::arena::Arena;
 use crate::domain::{DomainId, JsonSettings};
 use crate::models::Models;
 use crate::names::{Atom, Name, Names};
@@ -44,9 +44,6 @@ use crate::{Exception, Result, Text, Value, field_type};
 pub const MAX_DEPTH: usize = 1000;
 /// The names that a tree keeps from one message to the next.
 const NAMES_KEPT: usize = 16 << 10;
-/// The slots of the arena that it keeps likewise, and that it adds when it has none.
-const SLOTS_KEPT: usize = 64 << 10;
-const SLOTS_AT_ONCE: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct NodeId(u32);
@@ -106,24 +103,26 @@ mod flag {
     pub const CONTENT: u32 = PARSED_EMPTY | TEXT_IN_CHILDREN;
 }
 
+/// What is 0 in most new nodes stands together, so that it is written at once.
 #[derive(Clone, Default)]
+#[repr(C)]
 struct Node {
-    parent: NodeId,
-    first: NodeId,
-    last: NodeId,
-    next: NodeId,
-    previous: NodeId,
-    generation: u32,
+    value: Value,
     name: Name,
     /// The field type. An unread gap keeps its reader's state here, and a page its count of siblings.
     kind: u32,
     flags: u32,
+    parent: NodeId,
+    previous: NodeId,
+    next: NodeId,
+    first: NodeId,
+    last: NodeId,
     origin: OriginId,
-    domain: DomainId,
-    hint: u8,
     start: u64,
     end: u64,
-    value: Value,
+    generation: u32,
+    domain: DomainId,
+    hint: u8,
 }
 
 const _: () = assert!(size_of::<Node>() <= 88);
@@ -139,123 +138,15 @@ impl Node {
         self.flags & flags == flags
     }
 
-    /// Makes this a free slot, which no reference matches.
+    /// Whether it is just a name and a value, as most fields are.
     #[inline(always)]
-    fn vacate(&mut self) {
-        if self.value.may_own_memory() {
-            self.value.clear();
-        }
-        self.flags = flag::FREE;
-        self.generation = self.generation.wrapping_add(1);
-    }
-}
-
-struct Arena {
-    /// The first is a sentinel that no reference matches.
-    nodes: Vec<Node>,
-    /// The slots from here on are free, and have not been used since the last reset.
-    used: usize,
-    free: NodeId,
-    live: usize,
-}
-
-impl Index<NodeId> for Arena {
-    type Output = Node;
-
-    #[inline(always)]
-    fn index(&self, id: NodeId) -> &Node {
-        &self.nodes[id.0 as usize]
-    }
-}
-
-impl IndexMut<NodeId> for Arena {
-    #[inline(always)]
-    fn index_mut(&mut self, id: NodeId) -> &mut Node {
-        &mut self.nodes[id.0 as usize]
-    }
-}
-
-impl Arena {
-    #[inline(always)]
-    fn add(&mut self, node: Node) -> NodeId {
-        self.place(ManuallyDrop::new(node))
+    fn is_plain_leaf(&self) -> bool {
+        self.kind == field_type::NAME_VALUE && self.first == NodeId::NONE && !self.is(flag::GAP | flag::CONTENT)
     }
 
-    /// Adds `node` as the last child of `parent`, with none of the bookkeeping of an edit.
-    #[inline(always)]
-    fn append(&mut self, parent: NodeId, node: Node) -> NodeId {
-        let mut node = ManuallyDrop::new(node);
-        let previous = self[parent].last;
-        (node.parent, node.previous) = (parent, previous);
-        let id = self.place(node);
-        self.join(parent, previous, id);
-        self[parent].last = id;
-        id
-    }
-
-    /// A node that a panic might have to drop is put together on the stack and then copied, which stalls the
-    /// processor. This one is written straight to its slot, a field at a time.
-    #[inline(always)]
-    fn place(&mut self, node: ManuallyDrop<Node>) -> NodeId {
-        let id = match self.free.get() {
-            Some(id) => {
-                self.free = self[id].next;
-                id
-            }
-            None => {
-                if self.used == self.nodes.len() {
-                    self.grow();
-                }
-                self.used += 1;
-                NodeId(self.used as u32 - 1)
-            }
-        };
-        self.live += 1;
-        let slot = &mut self[id];
-        (slot.parent, slot.first, slot.last) = (node.parent, node.first, node.last);
-        (slot.next, slot.previous) = (node.next, node.previous);
-        (slot.name, slot.kind, slot.flags, slot.domain) = (node.name, node.kind, node.flags, node.domain);
-        (slot.origin, slot.start, slot.end, slot.hint) = (node.origin, node.start, node.end, node.hint);
-        // A free node owns nothing.
-        std::mem::forget(std::mem::replace(&mut slot.value, ManuallyDrop::into_inner(node).value));
-        id
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        self.nodes.resize_with(self.used + SLOTS_AT_ONCE, || Node { flags: flag::FREE, ..Node::default() });
-    }
-
-    fn clear(&mut self) {
-        self.nodes[1..self.used].iter_mut().for_each(Node::vacate);
-        (self.used, self.free, self.live) = (1, NodeId::NONE, 0);
-        self.nodes.truncate(SLOTS_KEPT);
-        self.nodes.shrink_to(SLOTS_KEPT);
-    }
-
-    /// Makes `next` follow `previous`, or come first.
-    #[inline(always)]
-    fn join(&mut self, parent: NodeId, previous: NodeId, next: NodeId) {
-        match previous.get() {
-            Some(previous) => self[previous].next = next,
-            None => self[parent].first = next,
-        }
-    }
-
-    /// Makes two children of `parent` neighbours. Either may be absent.
-    #[inline(always)]
-    fn bridge(&mut self, parent: NodeId, previous: NodeId, next: NodeId) {
-        self.join(parent, previous, next);
-        match next.get() {
-            Some(next) => self[next].previous = previous,
-            None => self[parent].last = previous,
-        }
-    }
-
-    /// `first` and the siblings after it that are in memory, gaps included.
     #[inline]
-    fn from(&self, first: NodeId) -> impl Iterator<Item = NodeId> {
-        std::iter::successors(first.get(), |&id| self[id].next.get())
+    fn may_fold(&self) -> bool {
+        !self.is(flag::GAP) && self.domain.may_fold(self.name, self.kind)
     }
 }
 
@@ -287,9 +178,8 @@ pub struct Tree {
 
 impl Default for Tree {
     fn default() -> Self {
-        let sentinel = Node { generation: u32::MAX, flags: flag::FREE, ..Node::default() };
         Self {
-            nodes: Arena { nodes: vec![sentinel], used: 1, free: NodeId::NONE, live: 0 },
+            nodes: Arena::default(),
             names: Names::default(),
             json: JsonSettings::default(),
             models: Models::none(),

@@ -114,16 +114,17 @@ impl Tree {
     }
 
     fn fold_to_source(&mut self, run: &[NodeId]) -> Option<usize> {
+        if let Some(count) = self.extend_page_before(run) {
+            return Some(count);
+        }
         let first = &self.nodes[run[0]];
         let mut tally = Tally::default();
         if !(first.can_be_reparsed() && tally.add(first)) {
             return None;
         }
-        let stop =
-            run[1..].iter().map(|&id| &self.nodes[id]).find(|node| !(node.shares_page_with(first) && tally.add(node)));
+        let count = 1 + self.tally_on(&mut tally, first, &run[1..]);
         // A few large siblings are worth a page too.
-        let is_large = stop.unwrap_or(&self.nodes[run[run.len() - 1]]).start >= first.start + PAGE_BYTES / 4;
-        let count = tally.siblings as usize;
+        let is_large = self.nodes[run[count.min(run.len() - 1)]].start >= first.start + PAGE_BYTES / 4;
         if count < MIN_RUN.min(run.len()) && !is_large {
             return None;
         }
@@ -132,6 +133,24 @@ impl Tree {
         let page = self.nodes.add(Node { origin, start, hint, domain, flags, kind, value, ..Node::default() });
         self.replace_run(&run[..count], page);
         Some(count)
+    }
+
+    /// Fills up the page before `run`, so that how often the tree is collected does not decide how many pages it has.
+    fn extend_page_before(&mut self, run: &[NodeId]) -> Option<usize> {
+        let before = self.nodes[run[0]].previous;
+        let page = Some(&self.nodes[before]).filter(|page| page.is(flag::PAGE) && !page.is(flag::COUNTED))?;
+        let mut tally = Tally { labels: Vec::new(), siblings: page.kind };
+        page.labels(|name, kind, count| tally.labels.push((name, kind, count as u32)));
+        let count = Some(self.tally_on(&mut tally, page, run)).filter(|&count| count > 0)?;
+        let page = &mut self.nodes[before];
+        (page.kind, page.value) = (tally.siblings, tally.before(&[]));
+        self.free_run(&run[..count]);
+        Some(count)
+    }
+
+    /// Counts as much of `run` as fits the page that starts with `first`.
+    fn tally_on(&self, tally: &mut Tally, first: &Node, run: &[NodeId]) -> usize {
+        run.iter().map(|&id| &self.nodes[id]).take_while(|node| node.shares_page_with(first) && tally.add(node)).count()
     }
 
     fn fold_to_packed(&mut self, run: &[NodeId]) -> Option<usize> {
@@ -145,18 +164,22 @@ impl Tree {
         Some(count)
     }
 
-    pub(super) fn replace_run(&mut self, run: &[NodeId], page: NodeId) {
-        let (Node { parent, previous, .. }, next) = (&self.nodes[run[0]], self.nodes[run[run.len() - 1]].next);
-        let (parent, previous) = (*parent, *previous);
-        if self.nodes[run[0]].is(flag::COUNTED) {
+    fn replace_run(&mut self, run: &[NodeId], page: NodeId) {
+        let Node { parent, previous, flags, .. } = self.nodes[run[0]];
+        if flags & flag::COUNTED != 0 {
             self.drop_index(parent);
         }
         self.nodes[page].parent = parent;
         self.nodes.bridge(parent, previous, page);
-        self.nodes.bridge(parent, page, next);
-        for &node in run {
-            self.free(node);
-        }
+        self.nodes.bridge(parent, page, run[0]);
+        self.free_run(run);
+    }
+
+    fn free_run(&mut self, run: &[NodeId]) {
+        let Node { parent, previous, .. } = self.nodes[run[0]];
+        let next = std::mem::take(&mut self.nodes[run[run.len() - 1]].next);
+        self.nodes.bridge(parent, previous, next);
+        self.free_from(run[0]);
     }
 
     /// Reads up to a page of `gap` without building what is under each sibling, and stops early at the `n`th match.
@@ -180,7 +203,7 @@ impl Tree {
             let node = &self.nodes[sibling];
             n -= u64::from(filter.matches(node));
             let is_full = passed.first().is_some_and(|&first| !node.shares_page_with(&self.nodes[first]));
-            if n == 0 || !node.domain.may_fold(node.name, node.kind) || self.settle(gap).is_err() {
+            if n == 0 || !node.may_fold() || self.settle(gap).is_err() {
                 break;
             }
             passed.push(sibling);
@@ -246,7 +269,8 @@ impl Tree {
         self.nodes[holder].first = NodeId::NONE;
         self.free(holder);
         self.free(page);
-        self.note_unfolded(siblings as usize, self.nodes.live.saturating_sub(before));
+        let was_among_pages = self.nodes[previous].is(flag::PAGE) || self.nodes[next].is(flag::PAGE);
+        self.note_unfolded(siblings as usize, self.nodes.live.saturating_sub(before), was_among_pages);
         Ok((first, last))
     }
 

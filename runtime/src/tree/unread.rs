@@ -127,7 +127,6 @@ impl Builder<'_> {
         self.add_field(name, kind, ManuallyDrop::new(value), Some(span))
     }
 
-    /// The value goes last and by itself, for the reason that `Arena::place` gives.
     #[inline(always)]
     fn add_field(&mut self, name: Name, kind: u32, value: ManuallyDrop<Value>, span: Option<Span>) -> NodeId {
         let mut node = Node { name, kind, flags: flag::PRISTINE, domain: self.domain, ..Node::default() };
@@ -135,10 +134,7 @@ impl Builder<'_> {
             (node.origin, node.start, node.end, node.hint) = (origin, start, end, hint);
             node.flags |= flag::SPANNED;
         }
-        let id = self.tree.nodes.append(self.parent, node);
-        let slot = &mut self.tree.nodes[id].value;
-        std::mem::forget(std::mem::replace(slot, ManuallyDrop::into_inner(value)));
-        id
+        self.tree.nodes.append_with(self.parent, node, value)
     }
 
     #[inline(always)]

@@ -4,8 +4,8 @@
 //! after a walk than before.
 
 use super::{Filter, NodeId, Tree, Unread, flag};
-use crate::Result;
 use crate::names::Name;
+use crate::{Result, Value};
 
 /// A child that it gives is good until the next is asked for, and can itself be walked once.
 pub struct Walk {
@@ -51,6 +51,17 @@ impl Walk {
                 field => return Ok(field),
             }
         }
+    }
+
+    /// The name and value of the next child, if it is in memory and has nothing else to it. Most children are such,
+    /// and a loop over them need not change the tree. Otherwise the walk stays where it is.
+    #[inline(always)]
+    pub fn next_leaf<'t>(&mut self, tree: &'t Tree) -> Option<(Name, &'t Value)> {
+        let node = &tree.nodes[self.at];
+        (node.is_plain_leaf() && self.scratch == NodeId::NONE).then(|| {
+            self.at = node.next;
+            (node.name, &node.value)
+        })
     }
 
     /// As `next`, but first offers each unread gap, which a writer may be able to write from its bytes.

@@ -71,7 +71,53 @@ fn write_shown(out: &mut Vec<u8>, shown: impl fmt::Display) {
 
 #[inline]
 pub fn write_integer(out: &mut Vec<u8>, number: i64) {
+    if !write_short_number(out, number, 0) {
+        write_long_integer(out, number);
+    }
+}
+
+fn write_long_integer(out: &mut Vec<u8>, number: i64) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+/// Writes up to eight digits, with up to six of them after a point, or gives false. It takes no loop and no call.
+#[inline(always)]
+pub(super) fn write_short_number(out: &mut Vec<u8>, coefficient: i64, scale: i32) -> bool {
+    let (magnitude @ ..100_000_000, scale @ ..=6) = (coefficient.unsigned_abs(), scale as u32) else { return false };
+    let digits = eight_digits(magnitude);
+    let skipped = (digits.trailing_zeros() / 8).min(7 - scale);
+    let (text, sign) = (digits | u64::from_le_bytes([b'0'; 8]), usize::from(coefficient < 0));
+    write_block(out, &[b'-'; 24], |block| {
+        block[sign..sign + 8].copy_from_slice(&(text >> (8 * skipped)).to_le_bytes());
+        let point = sign + (8 - skipped - scale) as usize;
+        if scale == 0 {
+            return point;
+        }
+        block[point..point + 8].copy_from_slice(&(text >> (64 - 8 * scale) << 8 | u64::from(b'.')).to_le_bytes());
+        point + 1 + scale as usize
+    });
+    true
+}
+
+/// A digit in each byte, the first in the lowest. Each step halves all the parts at once, dividing by multiplying.
+#[inline(always)]
+fn eight_digits(number: u64) -> u64 {
+    let fours = (number / 10_000) | (number % 10_000) << 32;
+    let hundreds = (fours * 10_486) >> 20 & 0x0000_007F_0000_007F;
+    let pairs = hundreds | (fours - hundreds * 100) << 16;
+    let tens = (pairs * 103) >> 10 & 0x000F_000F_000F_000F;
+    tens | (pairs - tens * 10) << 8
+}
+
+/// Appends `block`, and keeps as much as `finish` says, once that has written over it. A copy of a fixed size is a
+/// few moves, where any other is a call.
+#[inline(always)]
+pub(crate) fn write_block<const N: usize>(out: &mut Vec<u8>, block: &[u8; N], finish: impl FnOnce(&mut [u8]) -> usize) {
+    let start = out.len();
+    out.extend_from_slice(block);
+    let end = out.len();
+    let len = finish(&mut out[end - N..end]);
+    out.truncate(start + len);
 }
 
 /// At least `width` digits, with zeros in front.
@@ -173,6 +219,16 @@ pub fn write_interval_fields(out: &mut Vec<u8>, interval: Interval) {
 mod tests {
     use super::*;
     use crate::value::Qualifier;
+
+    #[test]
+    fn short_numbers_are_spelt_as_any_other() {
+        let halves = (0..10_000).flat_map(|half| [half, half * 10_000, half * 10_001]);
+        for coefficient in halves.chain([100_000_000]).flat_map(|number| [number, -number]) {
+            assert_eq!(Value::Integer(coefficient).literal().to_string(), coefficient.to_string());
+            let decimal = crate::Decimal::new(coefficient, coefficient.rem_euclid(9) as i32 - 1);
+            assert_eq!(Value::from(decimal.clone()).literal().to_string(), decimal.to_string());
+        }
+    }
 
     #[test]
     fn each_type_is_spelt_as_esql_reads_it() {

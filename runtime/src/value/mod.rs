@@ -19,7 +19,8 @@ pub use text::Text;
 /// `==` on values is identity of type and content, for tests and caches. ESQL's `=` is in the standard library.
 #[derive(Debug, Default, PartialEq)]
 pub enum Value {
-    // Those that may own memory come first, so that one comparison tells.
+    // Those that may own memory come first, and text first of all, so that few comparisons tell.
+    Character(Text),
     Blob(Bytes),
     /// One byte, 0 or 1, for each bit.
     Bit(Bytes),
@@ -30,7 +31,6 @@ pub enum Value {
     Boolean(bool),
     Integer(i64),
     Float(f64),
-    Character(Text),
     Date(NaiveDate),
     Time(NaiveTime),
     GmtTime(NaiveTime),
@@ -136,12 +136,14 @@ impl Value {
     /// False if dropping the value would do nothing. Asking is much quicker than dropping.
     #[inline(always)]
     pub fn may_own_memory(&self) -> bool {
-        match self {
-            Self::Character(text) => text.padded().is_none(),
-            Self::Decimal(decimal) => decimal.small_parts().is_none(),
-            Self::Blob(_) | Self::Bit(_) => true,
-            _ => false,
-        }
+        // One `match` would first work out the number of the variant. These compare the tag as it stands.
+        let is_short_text = matches!(self, Self::Character(text) if text.padded().is_some());
+        !is_short_text
+            && matches!(self, Self::Character(_))
+                | matches!(self, Self::Blob(_))
+                | matches!(self, Self::Bit(_))
+                | matches!(self, Self::Decimal(_))
+            && !matches!(self, Self::Decimal(decimal) if decimal.small_parts().is_some())
     }
 
     /// The same value, holding on to no larger buffer. For values that outlive their message.

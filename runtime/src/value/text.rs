@@ -63,9 +63,16 @@ impl Text {
     pub const EMPTY: Self = Self(Repr::Inline { shape: Shape::A0, bytes: Padded([0; INLINE]) });
 
     /// Copies `source[range]`, if it is UTF-8. The bytes around the range only make the copy quicker.
-    #[inline]
+    #[inline(always)]
     pub fn copied(source: &[u8], range: Range<usize>) -> Option<Self> {
-        Self::short_ascii(source, range.clone()).or_else(|| str::from_utf8(&source[range]).ok().map(Self::from))
+        match Self::short_ascii(source, range.clone()) {
+            None => Self::from_utf8(&source[range]),
+            short => short,
+        }
+    }
+
+    fn from_utf8(bytes: &[u8]) -> Option<Self> {
+        str::from_utf8(bytes).ok().map(Self::from)
     }
 
     /// As `copied`, but long text shares the buffer of `source`.
@@ -331,9 +338,11 @@ fn skip_units(bytes: &[u8], units: usize) -> usize {
     found.unwrap_or(bytes.len())
 }
 
+/// A mask of up to 16 bytes. Loading it is quicker than shifting a word so wide.
 #[inline(always)]
 fn low_bytes(count: usize) -> u128 {
-    !u128::MAX.unbounded_shl(8 * count as u32)
+    const EDGE: &[[u8; INLINE]; 2] = &[[0xFF; INLINE], [0; INLINE]];
+    EDGE.as_flattened()[INLINE - count..].first_chunk().map_or(0, |mask| u128::from_le_bytes(*mask))
 }
 
 #[inline(always)]

@@ -6,6 +6,7 @@
 mod build;
 mod fault;
 mod keys;
+mod labels;
 mod outline;
 mod read;
 mod scan;

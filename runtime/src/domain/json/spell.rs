@@ -54,11 +54,11 @@ pub fn write_string(out: &mut Vec<u8>, text: &Text, settings: JsonSettings) {
     if let Some(block) = text.padded()
         && (specials(block, also) | 1 << block.len()).trailing_zeros() as usize == text.len()
     {
-        let start = out.len();
-        out.extend_from_slice(&[b'"'; 18]);
-        out[start + 1..start + 17].copy_from_slice(block);
-        out[start + 1 + text.len()] = b'"';
-        return out.truncate(start + text.len() + 2);
+        return literal::write_block(out, &[b'"'; 18], |quoted| {
+            quoted[1..17].copy_from_slice(block);
+            quoted[1 + text.len()] = b'"';
+            text.len() + 2
+        });
     }
     write_escaped(out, text.as_bytes(), also);
 }

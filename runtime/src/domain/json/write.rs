@@ -4,27 +4,33 @@
 
 use std::any::Any;
 
+use super::PADDING;
+use super::labels::Labels;
 use super::read::{JsonReader, Position};
 use super::scan::List;
-use super::spell::{write_string, write_value};
-use super::{JsonSettings, PADDING};
+use super::spell::write_value;
 use crate::domain::{DomainId, Output};
-use crate::names::Atom;
-use crate::tree::{Met, NodeId, Tree, Unread, Walk, check_depth};
+use crate::names::{Atom, Name};
+use crate::tree::{CacheSlot, Met, NodeId, Tree, Unread, Walk, check_depth};
 use crate::{Exception, Result, Value, field_type};
+
+const LABELS: CacheSlot = CacheSlot::writer(DomainId::JSON);
 
 /// Writes a body as its document. ASBITSTREAM is also given `Data` or a field under it, and writes that itself.
 pub fn write(tree: &mut Tree, field: NodeId, out: &mut Output) -> Result<()> {
     let is_inner = tree.parent(field).is_some_and(|parent| tree.domain(parent) == DomainId::JSON);
     let is_data = is_inner || tree.name(field).local == Atom::DATA;
-    let mut writer = Writer { settings: tree.json, tree, out };
-    if is_data { writer.data(field) } else { writer.body(field) }
+    let mut labels = tree.take_cache(LABELS);
+    let mut writer = Writer { tree, out, labels: &mut labels };
+    let outcome = if is_data { writer.data(field) } else { writer.body(field) };
+    tree.keep_cache(LABELS, labels);
+    outcome
 }
 
 struct Writer<'a, 'o> {
     tree: &'a mut Tree,
     out: &'a mut Output<'o>,
-    settings: JsonSettings,
+    labels: &'a mut Labels,
 }
 
 /// An object or array that is being written.
@@ -86,6 +92,9 @@ impl Writer<'_, '_> {
     fn container(&mut self, field: NodeId, depth: usize, may_be_bare: bool) -> Result<()> {
         let is_array = self.tree.kind(field) == field_type::JSON_ARRAY;
         let (list, [opener, closer]) = if is_array { (List::Array, *b"[]") } else { (List::Object, *b"{}") };
+        if self.tree.may_have_children(field) {
+            check_depth(depth).map_err(|cause| unwritable(cause.text))?;
+        }
         let mut open = Open { walk: self.tree.walk(field), list, depth, before: opener };
         while let Some(child) = self.write_to_container(&mut open)? {
             self.container(child, depth + 1, true)?;
@@ -93,7 +102,7 @@ impl Writer<'_, '_> {
         if open.before == opener {
             let has_value = self.tree.kind(field) & field_type::VALUE != 0 || self.tree.parsed_empty(field);
             if may_be_bare && !is_array && has_value {
-                return self.bare(field);
+                return self.scalar(field);
             }
             self.out.text.push(opener);
         }
@@ -104,37 +113,28 @@ impl Writer<'_, '_> {
     /// Writes children up to and including the name of the next that is not a scalar, and gives that.
     #[inline]
     fn write_to_container(&mut self, open: &mut Open) -> Result<Option<NodeId>> {
-        while let Some(met) = open.walk.meet(self.tree)? {
-            check_depth(open.depth).map_err(|cause| unwritable(cause.text))?;
+        loop {
+            let limit = self.out.limit();
+            open.write_leaves(self.out.text, limit, self.labels, self.tree)?;
             self.out.checkpoint()?;
-            match met {
-                Met::Field(child) => {
-                    self.out.text.push(std::mem::replace(&mut open.before, b','));
-                    if open.list == List::Object {
-                        write_string(self.out.text, self.tree.local_name(child), self.settings);
-                        self.out.text.push(b':');
-                    }
+            match open.walk.meet(self.tree)? {
+                Some(Met::Field(child)) => {
+                    open.begin_child(self.out.text, self.tree.name(child), self.labels, self.tree);
                     if !self.is_scalar(child) {
                         return Ok(Some(child));
                     }
                     self.scalar(child)?;
                 }
-                Met::Unread(unread) => self.copy_unread(unread, open)?,
+                Some(Met::Unread(unread)) => self.copy_unread(unread, open)?,
+                None => return Ok(None),
             }
         }
-        Ok(None)
     }
 
-    #[inline(always)]
-    fn scalar(&mut self, field: NodeId) -> Result<()> {
-        write_value(self.out.text, self.tree.own_value(field), self.settings)
-            .map_err(|cause| unwritable(format!("cannot write '{}': {}", self.tree.local_name(field), cause.text)))
-    }
-
-    /// As `scalar`, but outside the frame that recurses.
+    /// Its frame is kept out of the one that recurses.
     #[inline(never)]
-    fn bare(&mut self, field: NodeId) -> Result<()> {
-        self.scalar(field)
+    fn scalar(&mut self, field: NodeId) -> Result<()> {
+        write_scalar(self.out.text, self.tree.name(field), self.tree.own_value(field), self.tree)
     }
 
     /// Writes unparsed siblings from their bytes, if that gives just what parsing and writing them would.
@@ -147,7 +147,7 @@ impl Writer<'_, '_> {
         if from.list != open.list || !self.out.code_page().is_utf8() {
             return Ok(());
         }
-        let Some(range) = reader.verbatim(self.settings, from)? else { return Ok(()) };
+        let Some(range) = reader.verbatim(self.tree.json, from)? else { return Ok(()) };
         if !range.is_empty() {
             self.out.text.push(std::mem::replace(&mut open.before, b','));
             reader.text()?.pieces(range, |piece| self.out.raw(piece))?;
@@ -155,6 +155,35 @@ impl Writer<'_, '_> {
         open.walk.pass_unread(self.tree);
         Ok(())
     }
+}
+
+impl Open {
+    /// Writes the plain leaves that the walk has come to, until `out` is longer than `limit`.
+    #[inline(never)]
+    fn write_leaves(&mut self, out: &mut Vec<u8>, limit: usize, labels: &mut Labels, tree: &Tree) -> Result<()> {
+        while out.len() <= limit
+            && let Some((name, value)) = self.walk.next_leaf(tree)
+        {
+            self.begin_child(out, name, labels, tree);
+            write_scalar(out, name, value, tree)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn begin_child(&mut self, out: &mut Vec<u8>, name: Name, labels: &mut Labels, tree: &Tree) {
+        let before = std::mem::replace(&mut self.before, b',');
+        match self.list {
+            List::Object => labels.write(out, before, name.local, &tree.names, tree.json),
+            _ => out.push(before),
+        }
+    }
+}
+
+#[inline(always)]
+fn write_scalar(out: &mut Vec<u8>, name: Name, value: &Value, tree: &Tree) -> Result<()> {
+    write_value(out, value, tree.json)
+        .map_err(|cause| unwritable(format!("cannot write '{}': {}", tree.names.text(name.local), cause.text)))
 }
 
 #[cold]

@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::Write;
 
 use super::{Decimal, POWERS_OF_TEN, Rounding, wide};
+use crate::value::literal::write_short_number;
 use crate::{Exception, Result, Text};
 
 /// The most zeros that `write_plain` puts between the digits and the point.
@@ -14,7 +15,31 @@ impl Decimal {
     /// point may be empty. Digits past the 34th are rounded.
     #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
-        parse_short(text).or_else(|| wide::parse(text))
+        match Self::parse_short(text) {
+            Some((coefficient, scale)) => Some(Self::small(coefficient, scale.into())),
+            None => wide::parse(text),
+        }
+    }
+
+    /// As `parse`, for up to 18 digits with no exponent and no `+`. Gives the coefficient and the scale.
+    #[inline(always)]
+    pub fn parse_short(text: &[u8]) -> Option<(i64, u8)> {
+        let (negative, digits) = match text {
+            [b'-', rest @ ..] => (true, rest),
+            _ => (false, text),
+        };
+        if digits.len() > 18 || matches!(digits, [] | [b'.']) {
+            return None;
+        }
+        let (mut coefficient, mut scale) = (0, None);
+        for (at, &byte) in digits.iter().enumerate() {
+            match byte {
+                b'0'..=b'9' => coefficient = coefficient * 10 + i64::from(byte - b'0'),
+                b'.' if scale.is_none() => scale = Some(digits.len() - at - 1),
+                _ => return None,
+            }
+        }
+        Some((if negative { -coefficient } else { coefficient }, scale.unwrap_or(0) as u8))
     }
 
     /// As `parse`, and also the words that `DECIMAL '...'` takes.
@@ -33,7 +58,9 @@ impl Decimal {
     /// Appends ESQL's text: `19.90`, but `1E+3` for a negative scale and `1E-7` for a very small value.
     #[inline]
     pub fn write(&self, out: &mut Vec<u8>) {
-        out.extend_from_slice(self.spell().as_bytes());
+        if !self.small_parts().is_some_and(|(coefficient, scale)| write_short_number(out, coefficient, scale)) {
+            out.extend_from_slice(self.spell().as_bytes());
+        }
     }
 
     #[inline]
@@ -43,11 +70,16 @@ impl Decimal {
     }
 
     /// Appends the digits with no exponent. Refuses NaN, the infinities and a run of over 10,000 zeros.
+    #[inline]
     pub fn write_plain(&self, out: &mut Vec<u8>) -> Result<()> {
         if matches!(self.small_parts(), Some((_, 0..=6))) {
             self.write(out);
             return Ok(());
         }
+        self.write_any_plain(out)
+    }
+
+    fn write_any_plain(&self, out: &mut Vec<u8>) -> Result<()> {
         let (coefficient, scale) = self.parts().ok_or_else(|| self.no_plain_form())?;
         let mut buffer = itoa::Buffer::new();
         let digits = buffer.format(coefficient.unsigned_abs()).as_bytes();
@@ -122,27 +154,6 @@ impl Decimal {
             spelling.append(format_args!("E{exponent:+}"));
         }
     }
-}
-
-/// Reads up to 18 digits with no exponent.
-#[inline]
-fn parse_short(text: &[u8]) -> Option<Decimal> {
-    let (negative, digits) = match text {
-        [b'-', rest @ ..] => (true, rest),
-        _ => (false, text),
-    };
-    if digits.len() > 18 || matches!(digits, [] | [b'.']) {
-        return None;
-    }
-    let (mut coefficient, mut scale) = (0, None);
-    for (at, &byte) in digits.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => coefficient = coefficient * 10 + i64::from(byte - b'0'),
-            b'.' if scale.is_none() => scale = Some(digits.len() - at - 1),
-            _ => return None,
-        }
-    }
-    Some(Decimal::small(if negative { -coefficient } else { coefficient }, scale.unwrap_or(0) as i32))
 }
 
 /// ASCII text on the stack, which grows either way from `ORIGIN`.
