@@ -2,6 +2,8 @@
 //!
 //! It is a flat list, so backtracking only cuts it short.
 
+use std::mem::{self, ManuallyDrop};
+
 use esql_runtime::Value;
 
 use crate::model::{ElementName, Model};
@@ -56,6 +58,15 @@ impl Infoset {
         self.items.push(Item { name, size: 0, occurrence, value: None });
     }
 
+    /// Adds a whole simple element. Its value is stored by itself: an item that is put together first and then copied
+    /// stalls the processor.
+    #[inline(always)]
+    pub fn add_leaf(&mut self, name: ElementName, occurrence: u32, value: Value) {
+        let value = ManuallyDrop::new(value);
+        let item = self.items.push_mut(Item { name, size: 1, occurrence, value: None });
+        mem::forget(item.value.replace(ManuallyDrop::into_inner(value)));
+    }
+
     #[inline]
     pub fn leave(&mut self) {
         if let Some(index) = self.open.pop() {
@@ -72,7 +83,7 @@ impl Infoset {
     }
 
     pub fn assign(&mut self, variable: usize, value: Value) {
-        self.replaced.push((variable, std::mem::replace(&mut self.variables[variable], value)));
+        self.replaced.push((variable, mem::replace(&mut self.variables[variable], value)));
     }
 
     #[inline]

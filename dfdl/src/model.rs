@@ -174,7 +174,7 @@ pub struct Sequence {
     pub is_ordered: bool,
     /// Finding a member's initiator settles that the member is there.
     pub is_initiated: bool,
-    /// One for each member, or none at all.
+    /// One for each member.
     pub shortcuts: Vec<Option<Shortcut>>,
 }
 

@@ -168,7 +168,10 @@ impl Stage {
         let len = self.document.bit_stream.source.len();
         // If that fails, the fault is met only by a path that goes as far.
         if matches!(self.cursor, Cursor::Start) && len <= BATCH_BYTES {
-            let add_all = |_: &Step, infoset: &mut Infoset| add_items(builder, names, &mut infoset.items, false, None);
+            let add_all = |_: &Step, infoset: &mut Infoset| {
+                add_items(builder, names, &mut infoset.items, false);
+                false
+            };
             if self.run(progress, Cursor::Whole, from, add_all)? {
                 return Ok(Rest::End(len));
             }
@@ -189,8 +192,11 @@ impl Stage {
                 Event::Elements { are_kept } => {
                     let is_repeatable = self.is_in_own_array(step);
                     let span = Span { origin: from.origin, start: step.start.0, end: step.end, hint: step.start.1 };
-                    has_added = add_items(builder, names, items, are_kept, is_repeatable.then_some(span));
-                    left -= 1;
+                    match items {
+                        [item, children @ ..] if is_repeatable => add_occurrence(builder, names, item, children, span),
+                        _ => add_items(builder, names, items, are_kept),
+                    }
+                    (has_added, left) = (true, left - 1);
                     return is_repeatable && left > 0 && step.end < from.offset + BATCH_BYTES;
                 }
             }
@@ -282,13 +288,7 @@ impl Reader for Stage {
             let is_sound =
                 self.run(progress, self.cursor, Place { origin, offset: start, state: 0, hint }, |step, infoset| {
                     is_open = step.event == Event::Entered;
-                    add_items(
-                        builder,
-                        names,
-                        infoset.items.get_mut(step.first_item + 1..).unwrap_or_default(),
-                        false,
-                        None,
-                    );
+                    add_items(builder, names, infoset.items.get_mut(step.first_item + 1..).unwrap_or_default(), false);
                     false
                 })?;
             if !is_sound {
@@ -310,29 +310,32 @@ fn kind_of(item: &Item) -> u32 {
     if item.value.is_some() { field_type::NAME_VALUE } else { field_type::NAME }
 }
 
-/// Adds whole siblings, and gives whether there were any. `span` is for one alone.
-fn add_items(
-    builder: &mut Builder,
-    names: &[Name],
-    mut items: &mut [Item],
-    are_kept: bool,
-    span: Option<Span>,
-) -> bool {
-    let has_any = !items.is_empty();
+/// Adds whole siblings. Their values are taken, unless they `are_kept`.
+fn add_items(builder: &mut Builder, names: &[Name], mut items: &mut [Item], are_kept: bool) {
     while let Some((item, rest)) = items.split_first_mut() {
         let (name, kind) = (names[item.name.qualified as usize], kind_of(item));
-        let value = if are_kept { item.value.clone() } else { item.value.take() }.unwrap_or_default();
-        let field = match span {
-            Some(span) => builder.add_spanned(name, kind, value, span),
-            None => builder.add(name, kind, value),
-        };
-        let children;
-        (children, items) = rest.split_at_mut(item.size as usize - 1);
-        if !children.is_empty() {
+        let field = builder.add(name, kind, value_of(item, are_kept));
+        items = rest;
+        if item.size > 1 {
+            let children;
+            (children, items) = items.split_at_mut(item.size as usize - 1);
             builder.enter(field);
-            add_items(builder, names, children, are_kept, None);
-            builder.leave(span.map_or(0, |span| span.end), span.map_or(0, |span| span.hint));
+            add_items(builder, names, children, are_kept);
+            builder.leave(0, 0);
         }
     }
-    has_any
+}
+
+/// Adds an occurrence of an array, which can be parsed again from `span`.
+#[inline(always)]
+fn add_occurrence(builder: &mut Builder, names: &[Name], item: &mut Item, children: &mut [Item], span: Span) {
+    let field = builder.add_spanned(names[item.name.qualified as usize], kind_of(item), value_of(item, false), span);
+    builder.enter(field);
+    add_items(builder, names, children, false);
+    builder.leave(span.end, span.hint);
+}
+
+#[inline(always)]
+fn value_of(item: &mut Item, is_kept: bool) -> Value {
+    if is_kept { item.value.clone() } else { item.value.take() }.unwrap_or_default()
 }

@@ -78,7 +78,6 @@ impl Conversion {
         })
     }
 
-    #[inline(always)]
     pub fn read(
         &self,
         content: &[u8],
@@ -106,6 +105,22 @@ impl Conversion {
             },
             Self::Calendar(calendar) => calendar.read(content, charset, buffer),
         }
+    }
+
+    /// The digits and scale of a number that `read` would take as it stands, if they are few. They pass in registers,
+    /// where a value does not.
+    #[inline(always)]
+    pub fn read_short(&self, content: &[u8], charset: &Charset) -> Option<(i64, u8)> {
+        let (digits, scale) = match self {
+            Self::Standard(number) if number.takes_plain && charset.is_ascii_based => {
+                return Decimal::parse_short(content);
+            }
+            Self::Zoned(zoned) => (zoned.read(content).ok()?, zoned.scale),
+            Self::Packed(packed) => (packed.read(content).ok()?, packed.scale),
+            Self::Binary(binary) => (binary.read(content).ok()?, binary.scale),
+            _ => return None,
+        };
+        digits.try_into().ok().zip(scale.try_into().ok())
     }
 
     /// `value` has the element's type. A binary number takes `bits`, if the element has a length.
@@ -162,8 +177,27 @@ fn unscaled(value: &Value, scale: i32) -> Result<i128, String> {
     digits.ok_or_else(|| format!("{} does not fit in {scale} decimal places", value.literal()))
 }
 
-/// Adds a decimal digit to a number of up to 34.
+/// The number that up to 34 decimal digits spell. One above 9 is `malformed`.
 #[inline(always)]
-fn push_digit(number: u128, digit: u8) -> Result<u128, Misfit> {
-    if number >= 10u128.pow(33) { Err("has more than 34 digits") } else { Ok(number * 10 + u128::from(digit)) }
+fn from_digits(mut digits: impl Iterator<Item = u8>, malformed: Misfit) -> Result<i128, Misfit> {
+    let mut short = 0;
+    while let Some(digit) = digits.next() {
+        if digit > 9 {
+            return Err(malformed);
+        }
+        short = short * 10 + u64::from(digit);
+        if short >= 10u64.pow(18) {
+            return with_more_digits(short.into(), digits, malformed);
+        }
+    }
+    Ok(short.into())
+}
+
+#[cold]
+fn with_more_digits(start: i128, mut digits: impl Iterator<Item = u8>, malformed: Misfit) -> Result<i128, Misfit> {
+    digits.try_fold(start, |number, digit| match digit {
+        10.. => Err(malformed),
+        _ if number >= 10i128.pow(33) => Err("has more than 34 digits"),
+        _ => Ok(number * 10 + i128::from(digit)),
+    })
 }

@@ -1,6 +1,6 @@
 //! Decimal numbers with two digits to a byte: COBOL's COMP-3, BCD, and that of IBM's 4690 tills.
 
-use super::{Misfit, Primitive, push_digit};
+use super::{Misfit, Primitive, from_digits};
 use crate::schema::Properties;
 
 const MALFORMED: Misfit = "is not a packed decimal number";
@@ -42,7 +42,7 @@ impl Packed {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, bytes: &[u8]) -> Result<i128, Misfit> {
         let half = |index: usize| bytes[index / 2] >> (4 - index % 2 * 4) & 0xF;
         let (mut digits, mut is_negative) = (0..2 * bytes.len(), false);
@@ -61,10 +61,7 @@ impl Packed {
                 digits.start += usize::from(is_negative);
             }
         }
-        let magnitude = digits
-            .map(half)
-            .try_fold(0, |number, digit| if digit > 9 { Err(MALFORMED) } else { push_digit(number, digit) })?;
-        Ok(if is_negative { -(magnitude as i128) } else { magnitude as i128 })
+        from_digits(digits.map(half), MALFORMED).map(|magnitude| if is_negative { -magnitude } else { magnitude })
     }
 
     pub fn write(&self, number: i128, bits: Option<u64>, out: &mut Vec<u8>) -> Result<(), String> {

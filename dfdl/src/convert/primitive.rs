@@ -1,6 +1,7 @@
 //! The built-in types of XML Schema that DFDL has, and the ESQL types that their values take.
 
 use std::cell::RefCell;
+use std::ops::RangeInclusive;
 
 use esql_runtime::{Decimal, Rounding, Type, Value};
 use esql_stdlib::{Context, Zone};
@@ -77,6 +78,13 @@ impl Primitive {
         }
     }
 
+    /// The values of an integer type, if they are all INTEGERs.
+    pub fn integers(self) -> Option<RangeInclusive<i64>> {
+        let Self::Integer(integer) = self else { return None };
+        let most = i64::MAX >> 63u32.checked_sub(integer.bits())?;
+        Some(if integer.is_signed { !most } else { 0 }..=most)
+    }
+
     /// The value of `digits` with a point `scale` places from their end.
     #[inline(always)]
     pub fn scaled(self, digits: i128, scale: i32) -> Result<Value, Misfit> {
@@ -134,10 +142,16 @@ impl Primitive {
 }
 
 impl Integer {
+    /// Those of its magnitude.
+    #[inline(always)]
+    fn bits(self) -> u32 {
+        if self.bytes == 0 { 126 } else { 8 * u32::from(self.bytes) - u32::from(self.is_signed) }
+    }
+
     /// A DECIMAL if the type has values that an INTEGER lacks.
     #[inline(always)]
     fn value(self, number: i128) -> Result<Value, Misfit> {
-        let bits = if self.bytes == 0 { 126 } else { 8 * u32::from(self.bytes) - u32::from(self.is_signed) };
+        let bits = self.bits();
         match number >> bits {
             0 => {}
             -1 if self.is_signed => {}

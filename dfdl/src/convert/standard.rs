@@ -13,7 +13,7 @@ const MALFORMED: Misfit = "is not a number that its textNumberPattern allows";
 pub struct Standard {
     pattern: NumberPattern,
     /// Bare digits with a sign and a point mean what they seem to.
-    takes_plain: bool,
+    pub takes_plain: bool,
     /// The least digits of a pattern that writes an integer bare.
     plain_digits: Option<usize>,
     is_lax: bool,

@@ -3,7 +3,7 @@
 use esql_runtime::Value;
 
 use super::standard::{Rounder, virtual_scale};
-use super::{Misfit, Primitive, push_digit};
+use super::{Misfit, Primitive, from_digits};
 use crate::format::Charset;
 use crate::schema::Properties;
 
@@ -52,20 +52,24 @@ impl Zoned {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, bytes: &[u8]) -> Result<i128, Misfit> {
         const MALFORMED: Misfit = "is not a zoned decimal number";
-        let last = bytes.len().checked_sub(1).ok_or(MALFORMED)?;
-        let punched = self.is_sign_leading.map(|is_leading| if is_leading { 0 } else { last });
-        let (mut magnitude, mut is_negative) = (0, false);
-        for (index, &byte) in bytes.iter().enumerate() {
-            let mut digit = byte.wrapping_sub(self.digits[0][0]);
-            if digit > 9 {
-                (digit, is_negative) = self.unpunch(byte).filter(|_| punched == Some(index)).ok_or(MALFORMED)?;
-            }
-            magnitude = push_digit(magnitude, digit)?;
+        let plain = |byte: &u8| byte.wrapping_sub(self.digits[0][0]);
+        let (signed, others) = match self.is_sign_leading {
+            Some(true) => bytes.split_first(),
+            _ => bytes.split_last(),
         }
-        Ok(if is_negative { -(magnitude as i128) } else { magnitude as i128 })
+        .ok_or(MALFORMED)?;
+        if plain(signed) <= 9 || self.is_sign_leading.is_none() {
+            return from_digits(bytes.iter().map(plain), MALFORMED);
+        }
+        let ((digit, is_negative), others) = (self.unpunch(*signed).ok_or(MALFORMED)?, others.iter().map(plain));
+        let magnitude = match self.is_sign_leading {
+            Some(true) => from_digits([digit].into_iter().chain(others), MALFORMED),
+            _ => from_digits(others.chain([digit]), MALFORMED),
+        }?;
+        Ok(if is_negative { -magnitude } else { magnitude })
     }
 
     #[inline]

@@ -60,10 +60,14 @@ impl Charset {
         Self { page, width, stride, is_ascii_based, is_ebcdic: to_ascii[0xF0] == b'0', replaces, to_ascii }
     }
 
-    /// Not ASCII if the byte by itself is no such character.
-    #[inline(always)]
-    pub fn ascii_of(&self, byte: u8) -> u8 {
-        self.to_ascii[usize::from(byte)]
+    /// Turns each byte into its character in ASCII, or into one that is neither ASCII nor UTF-8.
+    #[inline]
+    pub fn make_ascii(&self, bytes: &mut [u8]) {
+        let convert = |byte: &mut u8| *byte = self.to_ascii[usize::from(*byte)];
+        // A loop of a fixed length is unrolled.
+        let (chunks, rest) = bytes.as_chunks_mut::<16>();
+        chunks.iter_mut().for_each(|chunk| chunk.iter_mut().for_each(convert));
+        rest.iter_mut().for_each(convert);
     }
 
     /// The length of the first character. More than there are bytes if it is cut short.
@@ -118,7 +122,8 @@ impl Charset {
         }
         buffer.clear();
         if self.width == 1 {
-            buffer.extend(bytes.iter().map(|&byte| self.to_ascii[usize::from(byte)]));
+            buffer.extend_from_slice(bytes);
+            self.make_ascii(buffer);
             if buffer.is_ascii() {
                 return Some(buffer);
             }

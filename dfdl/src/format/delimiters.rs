@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::Charset;
+use super::finder::{Finder, Leads};
 use super::literal::{self, Token};
 use crate::schema::Properties;
 
@@ -18,7 +19,7 @@ pub struct Input<'a> {
 }
 
 impl Input<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn has_at(self, at: usize, expected: &[u8]) -> bool {
         for (offset, byte) in expected.iter().enumerate() {
             match self.bytes.get(at + offset) {
@@ -74,7 +75,7 @@ struct Piece {
 }
 
 impl Piece {
-    #[inline]
+    #[inline(always)]
     fn len_at(&self, input: Input, at: usize) -> Option<usize> {
         if input.ends_at(at) || !self.starts.has(input.bytes[at]) {
             return None;
@@ -83,26 +84,35 @@ impl Piece {
     }
 }
 
-fn end_of_match(pieces: &[Piece], input: Input, mut at: usize) -> Option<usize> {
-    for (index, piece) in pieces.iter().enumerate() {
-        if piece.repeats {
-            // What follows may be white space too, as in `%WSP*;%NL;`.
-            let (rest, mut longest) = (&pieces[index + 1..], None);
-            loop {
-                longest = longest.max(if rest.is_empty() { Some(at) } else { end_of_match(rest, input, at) });
-                let Some(len) = piece.len_at(input, at) else { return longest };
-                at += len;
-            }
+#[inline(always)]
+fn end_of_match(mut pieces: &[Piece], input: Input, mut at: usize) -> Option<usize> {
+    while let [piece, rest @ ..] = pieces {
+        match piece.len_at(input, at) {
+            Some(_) if piece.repeats => return end_of_repeats(piece, rest, input, at),
+            Some(len) => at += len,
+            None if piece.repeats => {}
+            None => return None,
         }
-        at += piece.len_at(input, at)?;
+        pieces = rest;
     }
     Some(at)
+}
+
+/// What follows may be white space too, as in `%WSP*;%NL;`.
+fn end_of_repeats(piece: &Piece, rest: &[Piece], input: Input, mut at: usize) -> Option<usize> {
+    let mut longest = None;
+    loop {
+        longest = longest.max(end_of_match(rest, input, at));
+        let Some(len) = piece.len_at(input, at) else { return longest };
+        at += len;
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Delimiters {
     alternatives: Vec<Vec<Piece>>,
     starts: ByteSet,
+    leads: Leads,
     /// The commonest case by far.
     pub only_byte: Option<u8>,
     /// The first alternative.
@@ -136,6 +146,7 @@ impl Delimiters {
     fn add(&mut self, pieces: Vec<Piece>) {
         let leading = pieces.iter().take_while(|piece| piece.repeats).count() + 1;
         self.starts = pieces.iter().take(leading).fold(self.starts, |starts, piece| starts.with(piece.starts));
+        self.leads = Leads::of((0..=u8::MAX).filter(|&byte| self.starts.has(byte)));
         self.only_byte = match (&self.alternatives[..], &pieces[..]) {
             ([], [Piece { options, repeats: false, .. }])
                 if let [only] = &options[..]
@@ -162,7 +173,11 @@ impl Delimiters {
     }
 
     fn longest_at(&self, input: Input, at: usize) -> Option<usize> {
-        self.alternatives.iter().filter_map(|pieces| end_of_match(pieces, input, at)).max().map(|end| end - at)
+        let mut longest = None;
+        for pieces in &self.alternatives {
+            longest = longest.max(end_of_match(pieces, input, at));
+        }
+        longest.map(|end| end - at)
     }
 
     #[inline]
@@ -201,42 +216,31 @@ fn pieces(tokens: &[Token], ignores_case: bool, charset: &Charset) -> Result<Vec
 #[derive(Clone, Copy, Default)]
 pub struct Scope<'a> {
     starts: ByteSet,
-    innermost: Option<(&'a Delimiters, &'a Scope<'a>)>,
+    leads: Leads,
+    own: Option<&'a Delimiters>,
+    /// The nearest that has any of its own.
+    outer: Option<&'a Scope<'a>>,
 }
 
 impl<'a> Scope<'a> {
     #[inline]
     pub fn with(&'a self, delimiters: Option<&'a Delimiters>) -> Self {
-        delimiters.map_or(*self, |own| Self { starts: self.starts.with(own.starts), innermost: Some((own, self)) })
+        let (starts, leads) = delimiters.map_or_else(Default::default, |own| (own.starts, own.leads));
+        let outer = if self.own.is_some() { Some(self) } else { self.outer };
+        Self { starts: self.starts.with(starts), leads: self.leads.with(leads), own: delimiters, outer }
     }
 
-    /// The bytes that a delimiter can start with, if there are from one to four. Some may be given twice.
+    /// `None` if the delimiters start with too many different bytes.
     #[inline]
-    pub fn few_starts(&self) -> Option<[u8; 4]> {
-        let (mut bytes, mut count) = (0u32, 0);
-        for (index, mut word) in self.starts.0.into_iter().enumerate() {
-            while word != 0 && count <= 4 {
-                let byte = 64 * index as u32 + word.trailing_zeros();
-                bytes = if count == 0 { byte * 0x0101_0101 } else { bytes << 8 | byte };
-                (word, count) = (word & (word - 1), count + 1);
-            }
-        }
-        (1..=4).contains(&count).then(|| bytes.to_le_bytes())
+    pub fn finder(&self) -> Option<Finder> {
+        Finder::of(self.leads)
     }
 
     /// Whether a delimiter of more than `len` bytes starts at `at`.
-    #[inline]
     pub fn has_longer_at(&self, input: Input, at: usize, len: usize) -> bool {
-        let mut scope = self;
-        while let Some((delimiters, outer)) = scope.innermost {
-            if input.bytes.get(at).is_some_and(|&first| delimiters.starts.has(first))
-                && delimiters.len_at(input, at) > Some(len)
-            {
-                return true;
-            }
-            scope = outer;
-        }
-        false
+        let Some(&first) = input.bytes.get(at) else { return false };
+        let mut all = std::iter::successors(Some(self), |scope| scope.outer).filter_map(|scope| scope.own);
+        all.any(|delimiters| delimiters.starts.has(first) && delimiters.len_at(input, at) > Some(len))
     }
 
     /// Whether a delimited value that has come to `at` ends there.

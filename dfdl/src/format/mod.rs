@@ -3,6 +3,7 @@
 mod charset;
 mod delimiters;
 mod escape;
+mod finder;
 mod literal;
 mod padding;
 
@@ -11,6 +12,7 @@ use esql_runtime::Value;
 pub use self::charset::Charset;
 pub use self::delimiters::{Delimiters, Input, Scope};
 pub use self::escape::{Escape, Scanned};
+pub use self::finder::Finder;
 pub use self::literal::{hex, text_of};
 pub use self::padding::Padding;
 use crate::convert::{Conversion, Primitive};

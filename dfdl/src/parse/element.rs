@@ -7,7 +7,6 @@ use super::{Parsed, Parser, Stop};
 use crate::convert::{Conversion, Primitive};
 use crate::expression::compare;
 use crate::format::{Format, Framing, Nil, NilKind, Scope, hex};
-use crate::infoset::Item;
 use crate::model::{self, Element, Formats, Leaf, Length, Term};
 
 const CONTENT_SHOWN: usize = 40;
@@ -48,12 +47,7 @@ impl Parser<'_> {
         {
             let content = self.content(element, format, scope)?;
             if let Some(value) = self.value(content, Framing::BOTH, leaf, format, occurrence.is_required)? {
-                self.infoset.items.push(Item {
-                    name: element.name,
-                    size: 1,
-                    occurrence: occurrence.number,
-                    value: Some(value),
-                });
+                self.infoset.add_leaf(element.name, occurrence.number, value);
             }
             return Ok(());
         }
@@ -66,9 +60,13 @@ impl Parser<'_> {
         let format = &*self.format_of(term)?;
         match &element.content {
             model::Content::Complex(group) => {
-                self.among_statements(term, format, None, |parser| {
-                    parser.complex(element, group, format, occurrence, scope)
-                })?;
+                self.among_statements(
+                    term,
+                    format,
+                    None,
+                    #[inline(always)]
+                    |parser| parser.complex(element, group, format, occurrence, scope),
+                )?;
             }
             model::Content::Simple(leaf) => {
                 let mut is_absent = false;
@@ -99,6 +97,7 @@ impl Parser<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn complex(
         &mut self,
         element: &Element,

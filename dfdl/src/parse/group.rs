@@ -1,7 +1,6 @@
 //! Parsing sequences and choices, with their separators and the occurrences of their elements.
 
 use super::element::Occurrence;
-use super::shortcut::Stops;
 use super::{Parsed, Parser};
 use crate::format::{Delimiters, Format, Scope};
 use crate::infoset::Item;
@@ -49,61 +48,54 @@ pub struct Occurs {
 }
 
 impl Parser<'_> {
+    #[inline(never)]
     pub(super) fn group(&mut self, term: &Term, resolves: bool, scope: &Scope) -> Parsed<()> {
         let format = &*self.format_of(term)?;
-        self.among_statements(term, format, None, |parser| {
-            parser.open(format, resolves)?;
-            let terminated = scope.with(format.terminator.as_ref());
-            match &term.kind {
-                Kind::Sequence(sequence) => {
-                    let scope = terminated.with(format.separator.as_ref());
-                    parser.sequence(sequence, &List::of(sequence, format, &scope))?;
+        self.among_statements(
+            term,
+            format,
+            None,
+            #[inline(always)]
+            |parser| {
+                parser.open(format, resolves)?;
+                let terminated = scope.with(format.terminator.as_ref());
+                match &term.kind {
+                    Kind::Sequence(sequence) => {
+                        let scope = terminated.with(format.separator.as_ref());
+                        parser.sequence(sequence, &List::of(sequence, format, &scope))?;
+                    }
+                    Kind::Choice(choice @ Choice { length: Some(length), .. }) => {
+                        let end = parser.end_after_bits(length.saturating_mul(8).min(u64::MAX / 2))?;
+                        parser.within(end, |parser| parser.choice(choice, &Scope::default()))?;
+                    }
+                    Kind::Choice(choice) => parser.choice(choice, &terminated)?,
+                    Kind::Element(_) => unreachable!("an element is not a group"),
                 }
-                Kind::Choice(choice @ Choice { length: Some(length), .. }) => {
-                    let end = parser.end_after_bits(length.saturating_mul(8).min(u64::MAX / 2))?;
-                    parser.within(end, |parser| parser.choice(choice, &Scope::default()))?;
-                }
-                Kind::Choice(choice) => parser.choice(choice, &terminated)?,
-                Kind::Element(_) => unreachable!("an element is not a group"),
-            }
-            parser.close(format)
-        })
+                parser.close(format)
+            },
+        )
     }
 
-    #[inline]
+    #[inline(always)]
     fn sequence(&mut self, sequence: &Sequence, list: &List) -> Parsed<()> {
-        let mut slots = Slots::default();
         if !sequence.is_ordered {
             return self.unordered(sequence, list);
         }
         let separator = list.separator.and_then(|separator| separator.only_byte);
         let is_plain = list.separator.is_none() || separator.is_some() && list.position == SeparatorPosition::Infix;
-        if is_plain && !sequence.shortcuts.is_empty() && !self.mode.explains && !self.mode.validates {
-            return self.fields(
-                sequence,
-                list,
-                &Stops { scope: list.scope, starts: list.scope.few_starts(), separator },
-            );
-        }
-        for member in &sequence.members {
-            self.member(list, &mut slots, member)?;
-        }
-        self.end_sequence(list, slots)
-    }
-
-    #[inline(never)]
-    fn fields(&mut self, sequence: &Sequence, list: &List, stops: &Stops) -> Parsed<()> {
-        let mut slots = Slots::default();
-        for (member, shortcut) in sequence.members.iter().zip(&sequence.shortcuts) {
-            if let (Some(shortcut), Some(format), 0) = (shortcut, member.formats.fixed(), self.bit)
-                && self.shortcut(shortcut, format, stops, slots.has_previous).is_some()
+        let takes_shortcuts = is_plain && !self.mode.explains && !self.mode.validates;
+        let (mut slots, mut next) = (Slots::default(), 0);
+        loop {
+            if let (true, Some(shortcuts @ [Some(_), ..]), 0) =
+                (takes_shortcuts, sequence.shortcuts.get(next..), self.bit)
+                && let taken @ 1.. = self.shortcuts(shortcuts, list.scope, separator, slots.has_previous)
             {
-                slots = Slots { has_previous: true, ends_empty: false };
-            } else {
-                self.member(list, &mut slots, member)?;
+                (slots, next) = (Slots { has_previous: true, ends_empty: false }, next + taken);
             }
+            let Some(member) = sequence.members.get(next) else { return self.end_sequence(list, slots) };
+            self.member(list, &mut slots, member)?;
+            next += 1;
         }
-        self.end_sequence(list, slots)
     }
 
     #[inline]
@@ -164,7 +156,7 @@ impl Parser<'_> {
     }
 
     /// Passes the separator of a slot that need not be there. It does not count if it begins a longer delimiter.
-    #[inline]
+    #[inline(always)]
     fn begin_optional_slot(&mut self, list: &List, slots: Slots) -> bool {
         let start = self.at;
         Self::separator_before(list, slots).is_none_or(|separator| {
@@ -229,7 +221,7 @@ impl Parser<'_> {
     }
 
     /// Passes the next occurrence, or an empty slot for one. False if there are no more.
-    #[inline]
+    #[inline(always)]
     pub(super) fn occurrence(
         &mut self,
         list: &List,
@@ -268,7 +260,7 @@ impl Parser<'_> {
         Ok(goes_on)
     }
 
-    #[inline]
+    #[inline(always)]
     fn optional(
         &mut self,
         list: &List,
@@ -288,7 +280,7 @@ impl Parser<'_> {
             };
         }
         let (inside, mut after) = (self.mark(), *slots);
-        let found = self.guess(|parser| {
+        let found = self.guess(#[inline(always)] |parser| {
             parser.element(term, element, occurrence, list.scope)?;
             let is_nil = || matches!(parser.infoset.items.get(inside.extent.items), Some(Item { value: Some(value), .. }) if value.is_null());
             // A nil that takes no bytes needs a slot, or it would be found without end.
@@ -354,8 +346,8 @@ impl Parser<'_> {
             match (&element.content, count) {
                 _ if matches!(element.count, Count::Parsed)
                     || (element.min_occurs..=element.max_occurs).contains(&count) => {}
-                (Content::Simple(Leaf { default: value @ Some(_), .. }), 0) => {
-                    self.infoset.items.push(Item { name: element.name, size: 1, occurrence: 0, value: value.clone() });
+                (Content::Simple(Leaf { default: Some(value), .. }), 0) => {
+                    self.infoset.add_leaf(element.name, 0, value.clone());
                 }
                 _ => {
                     let name = &self.model.names[element.name.qualified as usize][1];

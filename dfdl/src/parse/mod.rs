@@ -166,7 +166,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Tries something that may not be there. `None` if it is not, and then nothing has changed.
-    #[inline]
+    #[inline(always)]
     fn guess<T>(&mut self, attempt: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<Option<T>> {
         let (mark, outer) = (self.mark(), std::mem::take(&mut self.is_resolved));
         let outcome = attempt(self);
@@ -196,11 +196,18 @@ impl<'a> Parser<'a> {
 
     #[inline]
     fn mismatch_at(&mut self, at: usize, reason: impl FnOnce() -> String) -> Stop {
-        if self.mode.explains && self.fault.as_ref().is_none_or(|known| known.offset <= self.stretch.offset + at as u64)
-        {
-            self.fault = Some(self.describe(at, &reason(), false));
+        if self.mode.explains {
+            self.explain(at, reason);
         }
         Stop::Mismatch
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn explain(&mut self, at: usize, reason: impl FnOnce() -> String) {
+        if self.fault.as_ref().is_none_or(|known| known.offset <= self.stretch.offset + at as u64) {
+            self.fault = Some(self.describe(at, &reason(), false));
+        }
     }
 
     fn note_invalid(&mut self, at: usize, reason: &str) {
@@ -235,9 +242,12 @@ impl<'a> Parser<'a> {
         evaluate(Context::from(&*self.infoset)).map_err(|reason| self.mismatch(|| reason))
     }
 
-    #[inline]
+    #[inline(always)]
     fn format_of<'t>(&mut self, term: &'t Term) -> Parsed<FormatInUse<'t>> {
-        let format = self.evaluated(|context| term.formats.resolve(context))?;
+        let format = match term.formats.fixed() {
+            Some(fixed) => FormatInUse::Kept(fixed),
+            None => self.evaluated(|context| term.formats.resolve(context))?,
+        };
         self.charset = Some(format.charset);
         Ok(format)
     }
@@ -266,7 +276,7 @@ impl<'a> Parser<'a> {
         self.at += usize::from(std::mem::take(&mut self.bit) > 0);
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_leading(&mut self, format: &Format) -> Parsed<()> {
         if format.has_spacing() || self.bit > 0 {
             let position = 8 * (self.stretch.offset + self.at as u64) + u64::from(self.bit) + format.leading_skip;
@@ -287,7 +297,7 @@ impl<'a> Parser<'a> {
     }
 
     /// With `resolves`, finding it settles the innermost guess.
-    #[inline]
+    #[inline(always)]
     fn initiator(&mut self, format: &Format, resolves: bool) -> Parsed<()> {
         match &format.initiator {
             Some(initiator) if !self.eat(initiator) => {
@@ -299,7 +309,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn terminator(&mut self, format: &Format) -> Parsed<()> {
         match &format.terminator {
             Some(terminator) if !(self.eat(terminator) || format.may_lack_final_terminator && self.is_at_end()) => {
@@ -313,13 +323,13 @@ impl<'a> Parser<'a> {
         self.stretch.is_last && self.at == self.stretch.bytes.len()
     }
 
-    #[inline]
+    #[inline(always)]
     fn open(&mut self, format: &Format, resolves: bool) -> Parsed<()> {
         self.skip_leading(format)?;
         self.initiator(format, resolves)
     }
 
-    #[inline]
+    #[inline(always)]
     fn close(&mut self, format: &Format) -> Parsed<()> {
         self.terminator(format)?;
         self.skip_trailing(format)
@@ -337,25 +347,43 @@ impl<'a> Parser<'a> {
 
     /// Runs `parse` among the statements of a term: its patterns before, and its expressions after. A group sets its
     /// variables before too.
-    fn among_statements<T>(
+    #[inline(always)]
+    fn among_statements(
         &mut self,
         term: &Term,
         format: &Format,
         facets: Option<&Facets>,
-        parse: impl FnOnce(&mut Self) -> Parsed<T>,
-    ) -> Parsed<T> {
-        let Some(statements) = &term.statements else { return parse(self) };
+        parse: impl FnOnce(&mut Self) -> Parsed<()>,
+    ) -> Parsed<()> {
         let (start, depth, is_group) = (self.at, self.infoset.open.len(), term.element().is_none());
+        if let Some(statements) = &term.statements {
+            self.statements_before(statements, format, is_group)?;
+        }
+        let outcome = parse(self);
+        match &term.statements {
+            Some(statements) => self.statements_after(statements, facets, is_group, (start, depth), outcome),
+            None => outcome,
+        }
+    }
+
+    fn statements_before(&mut self, statements: &Statements, format: &Format, is_group: bool) -> Parsed<()> {
         for check in &statements.checks {
             if let Test::Pattern(pattern) = &check.test {
                 let holds = self.pattern_len(pattern, format.charset)? > 0;
-                self.conclude(check, holds, start)?;
+                self.conclude(check, holds, self.at)?;
             }
         }
-        if is_group {
-            self.assign(statements)?;
-        }
-        let outcome = parse(self);
+        if is_group { self.assign(statements) } else { Ok(()) }
+    }
+
+    fn statements_after(
+        &mut self,
+        statements: &Statements,
+        facets: Option<&Facets>,
+        is_group: bool,
+        (start, depth): (usize, usize),
+        outcome: Parsed<()>,
+    ) -> Parsed<()> {
         if outcome.is_ok() && !is_group {
             self.assign(statements)?;
         }

@@ -154,7 +154,6 @@ fn fixed_format(term: &Term) -> &Format {
 }
 
 impl Parser<'_> {
-    #[inline]
     fn step(&mut self, cursor: &mut Cursor) -> Parsed<Event> {
         let position = match cursor {
             Cursor::In(position) => position,
@@ -173,9 +172,11 @@ impl Parser<'_> {
             }
             (Pace::Occurrences, Some(element)) => {
                 let mut occurs = position.occurs.map_or_else(|| self.occurs(element), Ok)?;
-                let goes_on = self.in_plan(position.plan, |parser, list| {
-                    parser.occurrence(list, &mut position.slots, term, element, &mut occurs)
-                })?;
+                let goes_on = self.in_plan(
+                    position.plan,
+                    #[inline(always)]
+                    |parser, list| parser.occurrence(list, &mut position.slots, term, element, &mut occurs),
+                )?;
                 (position.occurs, position.member) =
                     (goes_on.then_some(occurs), position.member + usize::from(!goes_on));
                 Ok(Event::Elements { are_kept: false })
@@ -188,7 +189,7 @@ impl Parser<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn in_plan<T>(&mut self, plan: usize, parse: impl FnOnce(&mut Self, &List) -> Parsed<T>) -> Parsed<T> {
         let (plan, outermost) = (&self.model.plans[plan], Scope::default());
         let Kind::Sequence(sequence) = &plan.sequence.kind else { unreachable!("a plan is for a sequence") };

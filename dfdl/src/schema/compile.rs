@@ -255,10 +255,6 @@ fn sequence(properties: &Properties, members: Vec<Arc<Term>>, is_initiated: bool
     }
     let suppression =
         if is_ordered { properties.choose("separatorSuppressionPolicy", &policies)? } else { Suppression::Any };
-    let mut shortcuts: Vec<_> =
-        members.iter().map(|member| Shortcut::of(member.element()?, member.formats.fixed()?)).collect();
-    if shortcuts.iter().all(Option::is_none) {
-        shortcuts.clear();
-    }
+    let shortcuts = members.iter().map(Shortcut::of).collect();
     Ok(Sequence { members, position, suppression, is_ordered, is_initiated, shortcuts })
 }
