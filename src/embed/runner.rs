@@ -13,8 +13,8 @@ use esql_runtime::{Bytes, options};
 
 use super::{Error, Module};
 
-/// What parsing, copying and writing the most deeply nested message take, with room to spare.
-const STACK_NEEDED: usize = if cfg!(debug_assertions) { 16 << 20 } else { 3 << 19 };
+/// What parsing, copying and writing the most deeply nested message take, about twice over.
+const STACK_NEEDED: usize = if cfg!(debug_assertions) { 8 << 20 } else { 1 << 20 };
 
 /// Runs one [`Module`] on one thread.
 pub struct Runner<'m> {
