@@ -3,6 +3,7 @@
 pub mod broker;
 pub mod database;
 pub mod engine;
+pub mod files;
 pub mod http;
 mod input;
 pub mod java;

@@ -82,7 +82,8 @@ impl Feed {
         let mut file = if is_standard(path) { duplicate(io::stdin()) } else { File::open(path) }.map_err(unreadable)?;
         let Some(framing) = &self.arguments.records.0 else {
             // Another program may have read the start of standard input.
-            let is_at_start = file.stream_position().is_ok_and(|position| position == 0);
+            let is_at_start =
+                esql_flow::files::is_regular(&file) && file.stream_position().is_ok_and(|position| position == 0);
             let source = if is_at_start { Source::from_file(file) } else { Source::from_reader(file) };
             let source = source.map_err(unreadable)?;
             self.progress.start_input(Some(&source));

@@ -42,8 +42,10 @@ impl Target {
                 let kind = Kind::Folder { numbers: HashMap::new(), unfinished: None };
                 return Ok(Self { path: path.to_owned(), file: None, kind });
             }
-            // A device or a pipe cannot be replaced.
-            if !is_deferred || fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+            if is_device(path) {
+                return Ok(Self::new(path, File::options().write(true).open(path)?, Kind::Stream));
+            }
+            if !is_deferred {
                 return Ok(Self::new(path, File::create(path)?, Kind::Stream));
             }
             // A link stays a link, to the new content.
@@ -137,6 +139,12 @@ impl Drop for Target {
 
 pub fn names_folder(path: &Path) -> bool {
     path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
+}
+
+/// A device or a pipe cannot be replaced. On Windows, `NUL` and its kin have no metadata, but lie under `\\.\`.
+fn is_device(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file())
+        || std::path::absolute(path).is_ok_and(|path| path.as_os_str().as_encoded_bytes().starts_with(br"\\.\"))
 }
 
 /// A standard stream as a plain file, without the buffer and the search for line ends that Rust puts before it.

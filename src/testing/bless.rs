@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use esql_flow::files::Replacement;
 use esql_flow::report::Reporter;
 use esql_flow::sources::about;
 use esql_runtime::value::literal::write_bare;
@@ -109,14 +110,10 @@ fn edited(file: &Origin, mut edits: Vec<(&Place, &String)>) -> io::Result<Vec<u8
 
 /// An interrupted write leaves the old file whole.
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let Ok(existing) = path.canonicalize() else {
-        std::fs::create_dir_all(std::path::absolute(path)?.parent().unwrap_or(path))?;
-        return std::fs::write(path, bytes);
-    };
-    let mut temporary = tempfile::NamedTempFile::new_in(existing.parent().unwrap_or(&existing))?;
-    temporary.write_all(bytes)?;
-    temporary.as_file().set_permissions(existing.metadata()?.permissions())?;
-    temporary.persist(existing).map(drop).map_err(Into::into)
+    std::fs::create_dir_all(std::path::absolute(path)?.parent().unwrap_or(path))?;
+    let mut new = Replacement::of(path)?;
+    new.file().write_all(bytes)?;
+    new.commit()
 }
 
 fn refusal(path: &Path, why: &str) -> io::Error {

@@ -67,6 +67,13 @@ fn a_folder_gets_a_file_for_each_whole_message_and_loses_none() {
 }
 
 #[test]
+fn a_device_is_written_to_and_not_replaced() {
+    let folder = Folder::with_main(COPY);
+    folder.pipe("x", if cfg!(windows) { "-o NUL" } else { "-o /dev/null" }).gave("");
+    assert_eq!(folder.names_in(""), ["m.esql"]);
+}
+
+#[test]
 fn an_output_that_cannot_be_made_is_named() {
     Folder::with_main(COPY).pipe("x", "-o absent/out").failed(2, &["absent/out: "]);
 }

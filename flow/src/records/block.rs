@@ -79,20 +79,22 @@ pub struct SteadyFile {
 
 impl SteadyFile {
     pub fn new(file: File) -> io::Result<Self> {
-        Ok(Self { stamp: stamp(&file)?, file })
+        Ok(Self { stamp: crate::files::is_regular(&file).then(|| stamp(&file)).transpose()?, file })
     }
 }
 
 impl Read for SteadyFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.file.read(buffer)?;
-        if self.stamp.is_some() && stamp(&self.file)? != self.stamp {
+        if let Some(first) = self.stamp
+            && stamp(&self.file)? != first
+        {
             return Err(io::Error::other("another program changed it while it was being read"));
         }
         Ok(read)
     }
 }
 
-fn stamp(file: &File) -> io::Result<Option<(u64, Option<SystemTime>)>> {
-    file.metadata().map(|metadata| metadata.is_file().then(|| (metadata.len(), metadata.modified().ok())))
+fn stamp(file: &File) -> io::Result<(u64, Option<SystemTime>)> {
+    file.metadata().map(|metadata| (metadata.len(), metadata.modified().ok()))
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use esql_flow::files::Replacement;
 use esql_flow::sources::about;
 use esql_interp::Evaluated;
 use esql_runtime::domain::{DomainId, Options};
@@ -71,14 +72,8 @@ impl Shell {
         let (path, root) = (Path::new(name), self.field("OutputRoot")?);
         let tree = &mut self.session.vm.tree;
         let Some(body) = tree.body_of(root)? else { return usage("OutputRoot has no body") };
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let create = |path: &Path| std::fs::File::create_new(path);
-        let mut file = tempfile::Builder::new().make_in(folder, create).map_err(|error| about(path, error))?;
-        formats::stream(&mut file, tree.code_page_of(body)?, |out| tree.write(body, &Options::default(), out))?;
-        if let Ok(old) = path.metadata() {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.persist(path).map_err(|error| about(path, error.error))?;
-        Ok(())
+        let mut new = Replacement::of(path).map_err(|error| about(path, error))?;
+        formats::stream(new.file(), tree.code_page_of(body)?, |out| tree.write(body, &Options::default(), out))?;
+        Ok(new.commit().map_err(|error| about(path, error))?)
     }
 }

@@ -136,6 +136,8 @@ impl FileInput {
                 back_out(self.on_failure).or_else(|_| back_out(BACK_OUT_STAMPED))
             }
         };
+        // Windows keeps a deleted file in its folder while it is open.
+        drop(file);
         match (&disposed, path.parent()) {
             (Ok(()), Some(folder)) => _ = fs::remove_dir(folder),
             _ => _ = locked(&self.watch).stuck.insert(path.clone()),

@@ -135,6 +135,7 @@ fn staged_puts_are_unseen_until_the_commit_and_keep_their_order() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it feigns the death by removing a file that is open")]
 fn what_a_dead_process_held_is_recovered_and_counts_as_a_backout() {
     let it = Fixture::new();
     it.put(&queue(), "in", Header::default());
