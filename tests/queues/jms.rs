@@ -248,5 +248,7 @@ fn a_broker_whose_certificate_is_not_trusted_is_refused() {
     let (site, jars) = (Site::new(), broker_settings("ESQL_TEST_JMS_TLS"));
     let (start, end) = (jars.find(", trust-store").unwrap(), jars.find("'loopback'").unwrap() + "'loopback'".len());
     let ran = site.write("esql.toml", [&jars[..start], &jars[end..]].concat()).run("queue depth Q");
-    assert!(String::from_utf8_lossy(&ran.stderr).contains("certification path"));
+    let said = String::from_utf8_lossy(&ran.stderr);
+    assert!(!ran.status.success() && said.contains("the TLS handshake failed: see that trust-store"), "{said}");
+    assert_eq!(site.write("esql.toml", jars).depth(&unique_name()), 0);
 }

@@ -29,6 +29,8 @@ const ROLLBACKS_KEPT: usize = 10_000;
 /// MQ's reason codes, beside those of [`Error`].
 const NOT_AUTHORISED: u32 = 2035;
 const FORMAT_ERROR: u32 = 2110;
+const HANDSHAKE_HINT: &str =
+    "; the TLS handshake failed: see that trust-store in [java] holds the broker's certificate";
 
 /// `[jms.NAME]`, which serves the nodes that name that provider or policy. `"*"` serves the others.
 #[derive(Clone, Debug, Deserialize)]
@@ -117,6 +119,27 @@ impl Shared {
             None if fault.classes.is_empty() => FORMAT_ERROR,
             None => Error::CONNECTION_BROKEN,
         };
-        Error::new(reason, format!("[jms.{}] {fault}", self.name))
+        let hint = if is_failed_handshake(&fault.text) { HANDSHAKE_HINT } else { "" };
+        Error::new(reason, format!("[jms.{}] {fault}{hint}", self.name))
+    }
+}
+
+/// Two threads of ActiveMQ's client race to shake hands. If its reader wins, we hear only that the socket has closed.
+fn is_failed_handshake(text: &str) -> bool {
+    let never_connected = ["ConnectException", "UnknownHostException", "NoRouteToHostException", "connect timed out"];
+    text.contains("Could not connect to broker URL: ssl:") && !never_connected.iter().any(|it| text.contains(it))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_socket_that_closes_under_tls_is_a_failed_handshake() {
+        let failed = |scheme, cause| {
+            super::is_failed_handshake(&format!("Could not connect to broker URL: {scheme}://b:1. Reason: {cause}"))
+        };
+        assert!(failed("ssl", "java.net.SocketException: Connection or outbound has closed"));
+        assert!(failed("ssl", "javax.net.ssl.SSLHandshakeException: PKIX path building failed"));
+        assert!(!failed("ssl", "java.net.ConnectException: Connection refused"));
+        assert!(!failed("tcp", "java.net.SocketException: Broken pipe"));
     }
 }
