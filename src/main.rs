@@ -1,8 +1,10 @@
 //! The `esql` command. Only this crate picks an exit status.
 
+mod admin;
 mod check;
 mod completions;
 mod database;
+mod drawing;
 mod eval;
 mod examples;
 mod failure;

@@ -3,6 +3,9 @@
 use esql_interp::DatabaseErrors;
 use esql_runtime::Value;
 
+pub const NAME: &str = "integration_server";
+pub const EXECUTION_GROUP: &str = "esql";
+
 /// As `property`, for a node that has these database settings.
 pub fn node_property(name: &str, data_source: Option<&str>, errors: DatabaseErrors) -> Value {
     match name {
@@ -15,8 +18,8 @@ pub fn node_property(name: &str, data_source: Option<&str>, errors: DatabaseErro
 
 pub fn property(name: &str) -> Value {
     match name {
-        "BrokerName" => "integration_server".into(),
-        "ExecutionGroupLabel" | "ExecutionGroupName" => "esql".into(),
+        "BrokerName" => NAME.into(),
+        "ExecutionGroupLabel" | "ExecutionGroupName" => EXECUTION_GROUP.into(),
         // The release whose behaviour we follow.
         "BrokerVersion" => "13000".into(),
         "BrokerUserId" => std::env::var(if cfg!(windows) { "USERNAME" } else { "USER" }).ok().into(),

@@ -20,6 +20,8 @@ pub mod report;
 pub mod settings;
 mod single;
 pub mod sources;
+pub mod statistics;
+pub mod user_trace;
 pub mod validation;
 mod xpath;
 

@@ -1,6 +1,7 @@
 //! The settings in `esql.toml`. Each section is a field of [`Settings`], and a key that nothing reads is refused.
 
 use std::collections::BTreeMap;
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
@@ -24,6 +25,8 @@ pub struct Settings {
     pub queue_managers: BTreeMap<String, crate::queue::QueueManagerSettings>,
     /// `[http]`
     pub http: crate::http::HttpSettings,
+    /// `[admin]`, which switches on statistics, the administration API and the page.
+    pub admin: Option<AdminSettings>,
     /// `[files]`
     pub files: crate::nodes::file::FileSettings,
     /// `[urls]`: `"https://as.flows.name.it" = "http://127.0.0.1:8080"`
@@ -61,6 +64,23 @@ pub struct DataSourceSettings {
     pub ca_file: Option<PathBuf>,
     /// Whether it serves the nodes that name no data source. An only source does anyway.
     pub default: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AdminSettings {
+    pub address: IpAddr,
+    pub port: u16,
+    /// With the certificate of `[http]`.
+    pub https: bool,
+    /// Without one, a token is made up and kept in the data folder.
+    pub token: Option<Secret>,
+}
+
+impl Default for AdminSettings {
+    fn default() -> Self {
+        Self { address: Ipv4Addr::LOCALHOST.into(), port: 7600, https: false, token: None }
+    }
 }
 
 impl Settings {

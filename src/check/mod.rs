@@ -2,6 +2,7 @@
 
 mod findings;
 mod support;
+mod svg;
 
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
@@ -19,7 +20,9 @@ use crate::failure::Failure;
 #[command(after_help = "Examples:
   esql check orders.esql
   esql check workspace/ --deny-warnings --allow unused-variable
-  esql check Orders.bar --format json")]
+  esql check Orders.bar --format json
+  esql check Orders.bar --svg drawings/")]
+#[command(group(clap::ArgGroup::new("flows").conflicts_with_all(["syntax_only", "deny_warnings", "allow"])))]
 pub struct Arguments {
     /// .esql files, folders, projects, workspaces or .bar files
     #[arg(value_name = "PATH", required = true)]
@@ -28,8 +31,11 @@ pub struct Arguments {
     #[arg(long)]
     syntax_only: bool,
     /// Says which message flows can run, and what each other one lacks
-    #[arg(long, conflicts_with_all = ["syntax_only", "deny_warnings", "allow"])]
+    #[arg(long, group = "flows")]
     support: bool,
+    /// Draws each message flow as an SVG file in this folder
+    #[arg(long, value_name = "DIR", group = "flows", conflicts_with = "format")]
+    svg: Option<PathBuf>,
     /// The settings that --support assumes [default: ./esql.toml, if there is one]
     #[arg(long, value_name = "FILE", requires = "support")]
     config: Option<PathBuf>,
@@ -53,6 +59,9 @@ enum Format {
 pub fn run(arguments: &Arguments) -> Result<(), Failure> {
     if arguments.support {
         return support::run(&arguments.paths, arguments.config.as_ref(), arguments.format);
+    }
+    if let Some(folder) = &arguments.svg {
+        return svg::run(&arguments.paths, folder);
     }
     let (workspace, failures) = Workspace::open_readable(&arguments.paths);
     let files = workspace.projects().iter().flat_map(Project::esql_files).filter(|file| file.is_selected()).count();

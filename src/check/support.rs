@@ -34,7 +34,7 @@ pub fn run(paths: &[PathBuf], config: Option<&PathBuf>, format: Format) -> Resul
             continue;
         }
         let verdict = if flow.is_ok() { "runs   " } else { "refused" };
-        writeln!(output, "{verdict} {}", printable(&format!("{}/{}", model.application, model.name)))?;
+        writeln!(output, "{verdict} {}", printable(&model.key()))?;
         missing.iter().try_for_each(|lack| writeln!(output, "          {}", printable(lack)))?;
     }
     output.flush()?;

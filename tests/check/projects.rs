@@ -125,3 +125,20 @@ fn the_deprecated_bitstream_function_gives_a_body() {
     let root = folder(&[("a.esql", &module("A", "CAST(BITSTREAM(InputBody) AS CHARACTER CCSID 1208)"))]);
     assert_eq!(answer(&root, "a.esql"), "{}");
 }
+
+#[test]
+fn each_flow_is_drawn_as_well_formed_svg_with_its_subflows() {
+    let main = "wires = ['In -> <a&b> -> Sub', 'In.failure -> Odd']
+        nodes = { In.type = 'HTTPInput', '<a&b>'.type = 'Passthrough', Sub.subflow = 'S.subflow.toml', Odd.type = 'Odd' }";
+    let inner = "wires = ['Input -> Output']\nnodes = { Input.type = 'Input', Output.type = 'Output' }";
+    let site = folder(&[("app/a b.flow.toml", main), ("app/S.subflow.toml", inner)]);
+    let drawn = esql(&site, "check app --svg out");
+    assert_eq!((drawn.status, drawn.output.trim().replace('\\', "/")), (0, "out/app.a_b.svg".into()));
+    let text = std::fs::read_to_string(site.path().join("out/app.a_b.svg")).unwrap();
+    let svg = roxmltree::Document::parse(&text).unwrap();
+    let titles: Vec<_> = svg.descendants().filter(|it| it.has_tag_name("title")).filter_map(|it| it.text()).collect();
+    let nodes = ["<a&b> (Passthrough)", "In (HTTPInput)", "Odd (Odd, which is not supported)", "Sub (Subflow)"];
+    assert_eq!(titles, [&["app/a b"], &nodes[..], &["Input (Input)", "Output (Output)"]].concat());
+    assert_eq!(svg.descendants().filter(|it| it.has_attribute("data-wire")).count(), 4);
+    assert!(text.contains(">failure<") && text.contains(">Subflow Sub<"));
+}

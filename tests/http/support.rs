@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
@@ -48,8 +48,11 @@ impl Server {
     }
 
     pub fn of(site: &Site, application: &str) -> Self {
-        let mut command = site.command("serve --http-port 0");
-        let mut process = command.arg(application).env_remove("ESQL_LOG").stderr(Stdio::piped()).spawn().unwrap();
+        Self::run(site.command("serve --http-port 0").arg(application))
+    }
+
+    pub fn run(command: &mut Command) -> Self {
+        let mut process = command.env_remove("ESQL_LOG").stderr(Stdio::piped()).spawn().unwrap();
         let (mut lines, mut log) = (BufReader::new(process.stderr.take().unwrap()), String::new());
         while !log.contains("flows are running") && lines.read_line(&mut log).unwrap() > 0 {}
         eprint!("{log}");
@@ -108,8 +111,8 @@ impl Message {
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
-        let mut headers = self.head.lines().filter_map(|line| line.split_once(": "));
-        headers.find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        let mut headers = self.head.lines().filter_map(|line| line.split_once(':'));
+        headers.find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim_start())
     }
 }
 

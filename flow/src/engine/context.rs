@@ -13,10 +13,14 @@ use esql_runtime::message::Assembly;
 use esql_runtime::tree::NodeId;
 use esql_runtime::{Exception, ExceptionKind, Result};
 
-use super::{Entry, Exit, Flow, Harness, NodeModel, Service, Worker};
+use super::{Entry, Exit, Flow, Harness, NodeModel, Service, Target, Worker, paths};
 use crate::module::{RETHROWING, THROWING, at_node};
 use crate::report::Reporter;
+use crate::user_trace;
 
+/// The target of the log's entries for exceptions that a flow handles.
+pub const HANDLED: &str = "handled";
+const ACCOUNTING_ORIGIN: [&str; 2] = ["Broker", "AccountingOrigin"];
 /// How many nodes a message may be inside at once, and how much stack those may take.
 const MAX_DEPTH: usize = 10_000;
 const MAX_STACK: usize = esql_interp::STACK_SIZE / 2;
@@ -36,8 +40,22 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// Sends a message down each wire of a terminal, and returns when everything downstream has finished.
     pub fn propagate(&mut self, exit: Exit, message: Assembly) -> Result<()> {
+        if let Some(meter) = &self.worker.meter {
+            meter.pass(self.node, exit);
+        }
+        if self.worker.tracer.is_some() {
+            self.trace_exit(exit);
+        }
         let targets = &self.flow.links[self.node].targets[exit.index()];
-        targets.iter().try_for_each(|&(node, entry)| self.invoke(node, entry, message))
+        let outcome = targets.iter().try_for_each(|target| self.invoke(target, message));
+        // The message is back at its input node.
+        if self.worker.depth == 0
+            && let Some(meter) = &mut self.worker.meter
+            && self.vm.tree.may_have_children(message.environment)
+        {
+            meter.origin = paths::text(&mut self.vm.tree, message.environment, &ACCOUNTING_ORIGIN).unwrap_or_default();
+        }
+        outcome
     }
 
     /// Jumps to a Label node.
@@ -46,14 +64,14 @@ impl<'a> Context<'a> {
             Exception::recoverable(4256, format!("the flow has no Label node named '{}'", label.escape_debug()))
                 .with_inserts([label.into()])
         })?;
-        self.invoke(node, Entry::IN, message)
+        self.invoke(&Target { node, entry: Entry::IN, wire: None }, message)
     }
 
     /// As `propagate`, for a terminal such as Error: a message that is dropped there for want of a wire is logged.
     pub fn propagate_or_log(&mut self, exit: Exit, message: Assembly, what: std::fmt::Arguments) -> Result<()> {
         if !self.is_wired(exit) {
             let terminal = &self.flow.links[self.node].exits[exit.index()];
-            let (flow, node) = (&self.flow.model.name, &self.model().label);
+            let (flow, node) = (&self.flow.key, &self.model().label);
             tracing::warn!(flow, node, "the message is dropped, as the {terminal} terminal is not wired: {what}");
         }
         self.propagate(exit, message)
@@ -64,16 +82,22 @@ impl<'a> Context<'a> {
     }
 
     /// Runs one node on a message.
-    pub fn invoke(&mut self, node: usize, entry: Entry, message: Assembly) -> Result<()> {
+    fn invoke(&mut self, target @ &Target { node, entry, .. }: &Target, message: Assembly) -> Result<()> {
         if self.worker.depth >= MAX_DEPTH || self.worker.stack_base.abs_diff(stack_address()) > MAX_STACK {
             return Err(self.runaway());
         }
         let mark = message.pin(&mut self.vm.tree);
         self.worker.depth += 1;
+        if let Some(meter) = &mut self.worker.meter {
+            meter.enter(target);
+        }
         let harness = lend(&mut self.harness);
         let mut context = Context { vm: self.vm, worker: self.worker, harness, flow: self.flow, node, entry };
         let outcome = self.flow.nodes[node].evaluate(&mut context, message);
         let outcome = outcome.or_else(|exception| context.fail(message, exception));
+        if let Some(meter) = &mut self.worker.meter {
+            meter.leave(target);
+        }
         self.worker.depth -= 1;
         self.vm.tree.unpin(mark);
         outcome
@@ -83,8 +107,12 @@ impl<'a> Context<'a> {
     #[cold]
     pub fn fail(&mut self, message: Assembly, exception: Box<Exception>) -> Result<()> {
         if exception.chain().any(|level| level.node.is_some()) {
-            Err(exception)
-        } else if self.is_wired(Exit::FAILURE) && !is_fatal(&exception) {
+            return Err(exception);
+        }
+        if let Some(meter) = &mut self.worker.meter {
+            meter.fail(self.node, &exception);
+        }
+        if self.is_wired(Exit::FAILURE) && !is_fatal(&exception) {
             self.propagate_exception(Exit::FAILURE, message, exception)
         } else {
             Err(at_node(self.flow.place(self.node), RETHROWING, exception))
@@ -118,8 +146,12 @@ impl<'a> Context<'a> {
     /// Propagates `message` with a new ExceptionList.
     pub fn propagate_exception(&mut self, exit: Exit, message: Assembly, exception: Box<Exception>) -> Result<()> {
         let exception = at_node(self.flow.place(self.node), THROWING, exception);
-        let (flow, node) = (&self.flow.model.name, &self.model().label);
-        tracing::debug!(flow, node, "handling {}", Reporter { colour: false }.exception(&exception, None).trim_end());
+        let (flow, node) = (&self.flow.key, &self.model().label);
+        let (terminal, reporter) = (&self.flow.links[self.node].exits[exit.index()], Reporter { colour: false });
+        // One that is dropped has been logged as an error.
+        if self.is_wired(exit) {
+            tracing::debug!(target: HANDLED, flow, node, "the message goes to the {terminal} terminal\n{}", reporter.exception(&exception, None).trim_end());
+        }
         let exception_list = self.vm.tree.new_root(DomainId::NONE);
         self.vm.tree.add_exception(exception_list, &exception);
         self.propagate(exit, Assembly { exception_list, ..message })
@@ -158,6 +190,19 @@ impl<'a> Context<'a> {
 
     pub fn model(&self) -> &'a NodeModel {
         &self.flow.model.nodes[self.node]
+    }
+
+    #[cold]
+    fn trace_exit(&self, exit: Exit) {
+        let (terminal, end) = (
+            &self.flow.links[self.node].exits[exit.index()],
+            if self.is_wired(exit) { "" } else { ", which is not wired" },
+        );
+        user_trace::write(
+            Some(&self.flow.key),
+            Some(&self.model().label),
+            format_args!("sent to terminal {terminal}{end}"),
+        );
     }
 
     /// Fatal, as a Failure or Catch terminal is often what closes the loop.

@@ -2,24 +2,33 @@
 
 use std::collections::HashMap;
 use std::fmt::{self, Display};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use esql_interp::{CompileOptions, Diagnostic, Program, Shared, Vm};
+use esql_interp::{Diagnostic, Shared, Vm};
 use esql_runtime::Exception;
 use esql_runtime::exception::NodePlace;
 use esql_runtime::models::Models;
 
-use super::{End, Entry, Exit, FlowModel, Node, NodeModel, Role, Server, Setup};
+use super::{End, Entry, Exit, FlowModel, Node, NodeModel, Resources, Role, Server, Setup};
 use crate::java::Java;
 use crate::nodes;
-use crate::project::{Build, Project, Workspace};
 use crate::report::Reporter;
+use crate::statistics::Statistics;
 
 pub struct Flow {
+    /// [`FlowModel::key`]
+    pub key: String,
     pub model: FlowModel,
     pub server: Arc<Server>,
     /// One for each node of the model.
     pub links: Vec<Links>,
+    /// In a server that keeps them.
+    pub statistics: Option<Arc<Statistics>>,
+    /// Switches user trace on, from each thread's next message.
+    pub is_traced: AtomicBool,
+    /// How many of its threads cannot read their input.
+    pub broken_inputs: AtomicUsize,
     pub(super) nodes: Vec<Box<dyn Node>>,
     shared: Arc<Shared>,
     models: Arc<Models>,
@@ -32,8 +41,16 @@ pub struct Links {
     pub entries: Vec<String>,
     pub exits: Vec<String>,
     /// For each exit. A wire to a subflow leads to its Input node, and its Output node has the wires from it.
-    pub targets: Vec<Vec<(usize, Entry)>>,
+    pub targets: Vec<Vec<Target>>,
     pub additional_instances: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub node: usize,
+    pub entry: Entry,
+    /// The place in [`FlowModel::wires`]. No wire leads to a label.
+    pub wire: Option<usize>,
 }
 
 /// One node of a flow, held apart from any message.
@@ -51,23 +68,6 @@ pub struct Lack {
     pub reason: String,
     /// What the compiler said, if the reason is in ESQL.
     pub diagnostics: Vec<Diagnostic>,
-}
-
-/// The application that a flow belongs to.
-pub struct Resources<'a> {
-    /// The application, and then its libraries.
-    pub projects: Vec<&'a Project>,
-    pub models: Arc<Models>,
-    pub options: CompileOptions,
-    code: OnceLock<Code>,
-    java: OnceLock<Arc<Java>>,
-}
-
-/// All of an application's ESQL.
-pub struct Code {
-    pub program: Arc<Program>,
-    /// For each module, the errors in what it can reach.
-    pub errors: Vec<Vec<Diagnostic>>,
 }
 
 /// Offered each node before it is built. One that it replaces has no property refused.
@@ -97,26 +97,33 @@ impl Flow {
             lacks.extend(own);
             links.push(Links { targets: vec![Vec::new(); exits.len()], entries, exits, additional_instances });
         }
-        for wire in model.wires.iter().filter(|wire| nodes[wire.from.node].is_some() && nodes[wire.to.node].is_some()) {
+        let is_built = |end: &End| nodes[end.node].is_some();
+        for (place, wire) in model.wires.iter().enumerate().filter(|(_, it)| is_built(&it.from) && is_built(&it.to)) {
             let from = resolve(&model, &wire.from, NodeModel::SUBFLOW_OUTPUT, &links[wire.from.node].exits);
             match (from, resolve(&model, &wire.to, NodeModel::SUBFLOW_INPUT, &links[wire.to.node].entries)) {
-                (Ok((from, exit)), Ok((to, entry))) => links[from].targets[exit].push((to, Entry(entry as u32))),
+                (Ok((from, exit)), Ok((node, entry))) => {
+                    links[from].targets[exit].push(Target { node, entry: Entry(entry as u32), wire: Some(place) })
+                }
                 (Err(lack), _) | (_, Err(lack)) => lacks.push(lack),
             }
         }
         match nodes.into_iter().collect() {
-            Some(nodes) if lacks.is_empty() => {
-                let java = resources.java.get_or_init(|| server.java.with_projects(&resources.projects)).clone();
-                let (server, models) = (server.clone(), resources.models.clone());
-                Ok(Arc::new(Self { model, server, links, nodes, shared: Arc::default(), models, java, labels }))
-            }
+            Some(nodes) if lacks.is_empty() => Ok(Arc::new(Self {
+                key: model.key(),
+                statistics: server.keeps_statistics.then(|| Statistics::new(&model, &links)),
+                model,
+                server: server.clone(),
+                links,
+                is_traced: AtomicBool::new(false),
+                broken_inputs: AtomicUsize::new(0),
+                nodes,
+                shared: Arc::default(),
+                models: resources.models.clone(),
+                java: resources.java.get_or_init(|| server.java.with_projects(&resources.projects)).clone(),
+                labels,
+            })),
             _ => Err(lacks),
         }
-    }
-
-    /// `Application/a.b.Flow`, which no other flow of a server has.
-    pub fn key(&self) -> String {
-        format!("{}/{}", self.model.application, self.model.name)
     }
 
     pub fn has_input(&self) -> bool {
@@ -139,7 +146,7 @@ impl Flow {
         self.links[node].exits.iter().position(|known| known == name).map(|place| Exit(place as u32))
     }
 
-    pub fn handles(self: &Arc<Self>) -> impl DoubleEndedIterator<Item = NodeHandle> + ExactSizeIterator {
+    pub fn handles(self: &Arc<Self>) -> impl Iterator<Item = NodeHandle> {
         (0..self.nodes.len()).map(|index| NodeHandle { flow: self.clone(), index })
     }
 
@@ -159,7 +166,7 @@ impl Flow {
     #[cold]
     pub fn log_exception(&self, node: usize, what: &str, exception: &Exception) {
         let thrower = exception.chain().filter_map(|level| level.node.as_ref()).last();
-        let (flow, node) = (&self.model.name, &self.model.nodes[node].label);
+        let (flow, node) = (&self.key, &self.model.nodes[node].label);
         let (thrower, report) = (thrower.map(|it| &it.label), Reporter { colour: false }.exception(exception, None));
         tracing::error!(flow, node, thrower, "{what}\n{}", report.trim_end());
     }
@@ -228,26 +235,5 @@ impl Display for Lack {
             Some(node) => write!(f, "node '{node}': {}", self.reason),
             None => f.write_str(&self.reason),
         }
-    }
-}
-
-impl<'a> Resources<'a> {
-    pub fn new(workspace: &'a Workspace, project: &'a Project, options: CompileOptions) -> Self {
-        Self {
-            projects: workspace.closure(project),
-            models: workspace.models(project),
-            options,
-            code: OnceLock::new(),
-            java: OnceLock::new(),
-        }
-    }
-
-    /// It is compiled when it is first needed.
-    pub fn code(&self) -> &Code {
-        self.code.get_or_init(|| {
-            let build = Build::new(&self.projects, self.options);
-            let errors = build.program.modules().iter().map(|it| build.causes(build.program.errors_of(it))).collect();
-            Code { errors, program: Arc::new(build.program) }
-        })
     }
 }

@@ -13,7 +13,7 @@ use esql_runtime::{Result, Value};
 
 use super::context::lend;
 use super::{Context, Entry, Exit, Flow, Harness, Worker};
-use crate::{broker, report};
+use crate::{broker, report, user_trace};
 
 /// What a node's properties mean to its ESQL.
 #[derive(Default)]
@@ -81,13 +81,13 @@ impl Host for NodeHost<'_> {
     }
 
     fn log(&mut self, entry: LogEntry) {
-        let (flow, node) = (&self.flow.model.name, &self.flow.model.nodes[self.node].label);
+        let (flow, node) = (&self.flow.key, &self.flow.model.nodes[self.node].label);
         if let Some(harness) = &mut self.harness {
             harness.log(entry);
-        } else if entry.user_trace {
-            tracing::debug!(target: "user_trace", flow, node, "{}", report::log_line(&entry));
-        } else {
+        } else if !entry.user_trace {
             tracing::info!(flow, node, "{}", report::log_line(&entry));
+        } else if user_trace::is_wanted() {
+            user_trace::write(Some(flow), Some(node), report::log_line(&entry));
         }
     }
 
@@ -129,10 +129,12 @@ impl Host for NodeHost<'_> {
     }
 
     fn observe(&mut self, vm: &mut Vm, observation: Observation) -> Result<()> {
-        match (&mut self.harness, &mut self.worker.observer) {
-            (Some(harness), _) => harness.observe(vm, observation),
-            (None, Some(observer)) => observer(vm, observation),
-            (None, None) => Ok(()),
+        if let Some(harness) = &mut self.harness {
+            return harness.observe(vm, observation);
         }
+        if let Some(tracer) = &mut self.worker.tracer {
+            tracer.observe(vm, observation, &self.flow.model.nodes[self.node].label);
+        }
+        Ok(())
     }
 }

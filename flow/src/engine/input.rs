@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use esql_runtime::Result;
 
-use super::{Instance, Stopping, locked};
+use super::{Instance, locked};
 
 pub trait Input: Sync {
     /// Called on each thread. After an error, here or from `poll`, the engine logs it, waits, and opens again.
@@ -18,7 +18,7 @@ pub trait Input: Sync {
     }
 
     /// Called once [`Instance::stop`] is set, to end any `poll` that is waiting for work.
-    fn wake(&self, _why: Stopping) {}
+    fn wake(&self) {}
 }
 
 /// One thread's hold on where its messages come from.

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use esql_interp::Vm;
@@ -12,13 +13,14 @@ use esql_runtime::tree::Position;
 use esql_runtime::{CodePage, Exception, ExceptionKind, Result};
 
 use super::context::stack_address;
-use super::{Context, Entry, Exit, NodeHandle, Stop, Worker};
-use crate::InputFormat;
+use super::{Context, Entry, Exit, Flow, NodeHandle, Stop, Worker};
+use crate::statistics::Meter;
+use crate::{InputFormat, user_trace};
 
 /// The longest wait for work under `--until-idle`.
 const BRIEFLY: Duration = Duration::from_millis(20);
 
-/// It may be used on any thread that has [`esql_interp::STACK_SIZE`].
+/// It stays on the thread that made it, which needs [`esql_interp::STACK_SIZE`].
 pub struct Instance {
     /// The input node.
     pub at: NodeHandle,
@@ -26,6 +28,7 @@ pub struct Instance {
     pub stop: Arc<Stop>,
     pub worker: Worker,
     vm: Vm,
+    is_traced: bool,
 }
 
 /// A message that has reached an input node.
@@ -50,7 +53,9 @@ impl<'a> Arrival<'a> {
 
 impl Instance {
     pub fn new(at: NodeHandle, stop: Arc<Stop>) -> Self {
-        Self { vm: at.flow.new_vm(), worker: Worker::new(&at.flow.server), at, stop }
+        let mut worker = Worker::new(&at.flow.server);
+        worker.meter = at.flow.statistics.as_ref().map(Meter::new);
+        Self { vm: new_vm(&at.flow, &worker), worker, at, stop, is_traced: false }
     }
 
     /// Runs one message through the flow, in one transaction, by IBM's rules ("Managing errors in the input node").
@@ -79,20 +84,40 @@ impl Instance {
     /// Runs `work` as the input node, on an empty tree, and then commits; or, if it fails, rolls back and logs that.
     /// `process` is built on it. `size` is that of the input message, in bytes.
     pub fn transact<T>(&mut self, size: u64, work: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
+        if self.at.flow.is_traced.load(Ordering::Relaxed) != self.is_traced {
+            self.switch_trace();
+        }
+        if let Some(meter) = &mut self.worker.meter {
+            meter.begin_message();
+        }
         let NodeHandle { flow, index } = &self.at;
         let _busy = flow.server.until_idle.then(|| flow.server.activity.begin());
-        tracing::trace!(flow = flow.model.name, size, "a message has arrived");
+        tracing::trace!(flow = flow.key, size, "a message has arrived");
         (self.worker.depth, self.worker.stack_base) = (0, stack_address());
         let mut context =
             Context { vm: &mut self.vm, worker: &mut self.worker, harness: None, flow, node: *index, entry: Entry::IN };
         let outcome = catch_unwind(AssertUnwindSafe(|| work(&mut context))).unwrap_or_else(|_| {
-            self.vm = flow.new_vm();
+            self.vm = new_vm(flow, &self.worker);
             Err(Exception::new(ExceptionKind::Fatal, 2111, "an internal error stopped the message"))
         });
         // The trees may hold the input open, which its owner is about to move or delete.
         self.vm.reset();
         let outcome = self.worker.finish(outcome);
+        if let Some(meter) = &mut self.worker.meter {
+            meter.end_message(*index, size, outcome.is_ok(), self.vm.tree.stats().peak_fields);
+        }
         outcome.inspect_err(|exception| flow.log_exception(*index, "the message was rolled back", exception))
+    }
+
+    #[cold]
+    fn switch_trace(&mut self) {
+        let flow = &self.at.flow;
+        self.is_traced = !self.is_traced;
+        let describer = flow.server.new_describer.filter(|_| self.is_traced);
+        self.worker.tracer = describer.map(|new| user_trace::Tracer::new(new(), &flow.server.settings));
+        user_trace::set_traced(self.is_traced.then_some(&flow.key));
+        // What a machine has cached belongs to the program that it ran.
+        self.vm = new_vm(flow, &self.worker);
     }
 
     /// How long a source that would like to wait for `wanted` may do so.
@@ -104,6 +129,14 @@ impl Instance {
     pub fn wait(&self, wanted: Duration) {
         self.stop.sleep(self.patience(wanted));
     }
+}
+
+fn new_vm(flow: &Flow, worker: &Worker) -> Vm {
+    let mut vm = flow.new_vm();
+    if let Some(meter) = &worker.meter {
+        vm.tree.watch_parsers(meter.tally.clone());
+    }
+    vm
 }
 
 impl Arrival<'_> {

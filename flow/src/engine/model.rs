@@ -75,6 +75,11 @@ impl Row {
 }
 
 impl FlowModel {
+    /// `Application/a.b.Flow`, which no other flow of a server has.
+    pub fn key(&self) -> String {
+        format!("{}/{}", self.application, self.name)
+    }
+
     /// `node` and the subflow nodes around it, from the inside out.
     pub fn enclosing(&self, node: usize) -> impl Iterator<Item = &NodeModel> {
         std::iter::successors(Some(&self.nodes[node]), |inner| inner.parent.map(|parent| &self.nodes[parent]))

@@ -19,20 +19,14 @@ pub trait Node: Send + Sync {
         Ok(())
     }
 
-    /// Called when the flow's threads have finished, if `start` succeeded.
-    fn stop(&self, _at: &NodeHandle, _why: Stopping) {}
+    /// Called when the flow's threads have finished, if `start` succeeded. Work that arrives should wait until
+    /// [`Service::settle`](super::Service::settle), as this flow or a new version of it may start next.
+    fn stop(&self) {}
 
     /// An input node gives itself.
     fn as_input(&self) -> Option<&dyn Input> {
         None
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stopping {
-    ForGood,
-    /// This flow, or a new version of it, starts next. Work that arrives meanwhile should wait for it.
-    ToRestart,
 }
 
 /// A row of the registry.

@@ -12,6 +12,7 @@ use super::threads::Activity;
 use crate::database::DataSources;
 use crate::java::Java;
 use crate::settings::{DEFAULT_DATA, Settings};
+use crate::user_trace::Describer;
 
 pub struct Server {
     pub settings: Settings,
@@ -23,6 +24,10 @@ pub struct Server {
     pub http_port: Option<u16>,
     /// `--until-idle`: the server ends when no input has work waiting.
     pub until_idle: bool,
+    /// Set it before any flow is linked.
+    pub keeps_statistics: bool,
+    /// Makes what describes ESQL's statements in a user trace. Without it, they are left out.
+    pub new_describer: Option<fn() -> Box<Describer>>,
     pub(super) activity: Activity,
     slots: Mutex<HashMap<TypeId, Arc<Slot>>>,
     /// In the order of their creation.
@@ -39,6 +44,9 @@ pub trait Service: Any + Send + Sync {
     where
         Self: Sized;
 
+    /// Called when flows that stopped to restart have done so, or never will.
+    fn settle(&self) {}
+
     /// Called when every flow has stopped, the newest service first.
     fn stop(&self) {}
 }
@@ -52,6 +60,8 @@ impl Server {
             data: DEFAULT_DATA.into(),
             http_port: None,
             until_idle: false,
+            keeps_statistics: false,
+            new_describer: None,
             activity: Activity::default(),
             slots: Mutex::default(),
             created: Mutex::default(),
@@ -77,6 +87,11 @@ impl Server {
             let text = format!("cannot make the data folder {}: {error}", self.data.display());
             Exception::new(ExceptionKind::Configuration, 2112, text)
         })
+    }
+
+    pub(super) fn settle_services(&self) {
+        let services = locked(&self.created).clone();
+        services.iter().for_each(|service| service.settle());
     }
 
     pub(super) fn stop_services(&self) {

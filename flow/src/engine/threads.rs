@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use esql_runtime::{Exception, ExceptionKind, Result};
 
-use super::{Flow, Input, Instance, NodeHandle, Poll, Stop, Stopping, locked};
+use super::{Flow, Input, Instance, NodeHandle, Poll, Stop, locked};
 
 /// The waits before a broken source is opened again double from the first to the second.
 const BACK_OFF: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(10));
@@ -27,7 +27,7 @@ impl Threads {
         match threads.start_all(additional) {
             Ok(()) => Ok(threads),
             Err(exception) => {
-                threads.stop(Stopping::ForGood);
+                threads.stop();
                 Err(exception)
             }
         }
@@ -58,35 +58,36 @@ impl Threads {
     }
 
     /// Tells the threads to take no more messages.
-    pub fn signal(&self, why: Stopping) {
+    pub fn signal(&self) {
         if !self.stop.is_set() {
             self.stop.set();
             let inputs = self.flow.nodes[..self.started].iter().filter_map(|node| node.as_input());
-            inputs.for_each(|input| input.wake(why));
+            inputs.for_each(|input| input.wake());
         }
     }
 
     /// Returns when the messages in flight have finished.
-    pub fn stop(self, why: Stopping) {
-        self.signal(why);
+    pub fn stop(self) {
+        self.signal();
         self.handles.into_iter().for_each(|thread| _ = thread.join());
-        self.flow.handles().take(self.started).rev().for_each(|at| self.flow.nodes[at.index].stop(&at, why));
+        self.flow.nodes[..self.started].iter().rev().for_each(|node| node.stop());
     }
 }
 
 fn run(at: NodeHandle, stop: Arc<Stop>, idle_at: &AtomicU64) {
     let (flow, index) = (at.flow.clone(), at.index);
     let Some(input) = flow.nodes[index].as_input() else { return };
-    let (mut instance, mut wait) = (Instance::new(at, stop), BACK_OFF.0);
+    let (mut instance, mut outage) = (Instance::new(at, stop), None);
     while !instance.stop.is_set() {
-        let Err(exception) = poll_until_stopped(input, &mut instance, idle_at, &mut wait) else { break };
+        let Err(exception) = poll_until_stopped(input, &mut instance, idle_at, &mut outage) else { break };
         flow.log_exception(index, "the input cannot be read", &exception);
         if flow.server.until_idle {
             flow.server.activity.broken_sources.fetch_add(1, SeqCst);
             break;
         }
-        instance.stop.sleep(wait);
-        wait = BACK_OFF.1.min(wait * 2);
+        let Outage { wait, .. } = outage.get_or_insert_with(|| Outage::begin(&flow));
+        instance.stop.sleep(*wait);
+        *wait = BACK_OFF.1.min(*wait * 2);
     }
 }
 
@@ -94,7 +95,7 @@ fn poll_until_stopped(
     input: &dyn Input,
     instance: &mut Instance,
     idle_at: &AtomicU64,
-    wait: &mut Duration,
+    outage: &mut Option<Outage>,
 ) -> Result<()> {
     let server = instance.at.flow.server.clone();
     let mut source = input.open(instance)?;
@@ -105,10 +106,29 @@ fn poll_until_stopped(
             Poll::Busy if server.until_idle => _ = server.activity.epoch.fetch_add(1, SeqCst),
             Poll::Busy => {}
         }
-        *wait = BACK_OFF.0;
+        *outage = None;
     }
     source.close(instance);
     Ok(())
+}
+
+/// Lasts while one thread cannot read its input.
+struct Outage<'a> {
+    flow: &'a Flow,
+    wait: Duration,
+}
+
+impl<'a> Outage<'a> {
+    fn begin(flow: &'a Flow) -> Self {
+        flow.broken_inputs.fetch_add(1, SeqCst);
+        Self { flow, wait: BACK_OFF.0 }
+    }
+}
+
+impl Drop for Outage<'_> {
+    fn drop(&mut self) {
+        self.flow.broken_inputs.fetch_sub(1, SeqCst);
+    }
 }
 
 /// A server is idle when every source has found nothing in a poll that began after the last work ended.

@@ -35,7 +35,17 @@ impl Setup<'_> {
 
     /// Refuses the flow if the options validate, and messages of this domain cannot be validated with them.
     pub fn require_schemas(&mut self, domain: DomainId, options: &Options) {
-        if !options.validates() || domain == DomainId::DFDL {
+        if domain == DomainId::DFDL {
+            let Options { message_set, message_type, .. } = options;
+            // With no message named, each message's headers name it.
+            if !message_type.is_empty()
+                && let Err(exception) = esql_dfdl::check(&self.resources.models, message_set, message_type)
+            {
+                self.lack(format!("the DFDL message {message_type} cannot be used: {}", exception.root_cause().text));
+            }
+            return;
+        }
+        if !options.validates() {
             return;
         }
         if !domain.is_xml() {

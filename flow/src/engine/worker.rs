@@ -3,16 +3,19 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use esql_interp::{Observation, Vm};
 use esql_runtime::Result;
 
 use super::Server;
 use crate::database::Session;
+use crate::statistics::Meter;
+use crate::user_trace::Tracer;
 
 pub struct Worker {
     pub databases: Session,
-    /// Told of each statement, if the ESQL was compiled to be observed.
-    pub observer: Option<Box<Observer>>,
+    /// In a server that keeps statistics.
+    pub(super) meter: Option<Meter>,
+    /// While the flow's user trace is on.
+    pub(crate) tracer: Option<Tracer>,
     locals: Vec<Box<dyn Any + Send>>,
     resources: Vec<Kept>,
     after_commit: Vec<Hook>,
@@ -22,7 +25,6 @@ pub struct Worker {
     pub(super) stack_base: usize,
 }
 
-type Observer = dyn FnMut(&mut Vm, Observation) -> Result<()> + Send;
 type Hook = Box<dyn FnOnce() + Send>;
 
 /// The order of commits, after the databases'. The input's own resource commits last, so that a crash between two
@@ -57,7 +59,8 @@ impl Worker {
     pub(super) fn new(server: &Server) -> Self {
         Self {
             databases: Session::new(Arc::clone(&server.databases)),
-            observer: None,
+            meter: None,
+            tracer: None,
             locals: Vec::new(),
             resources: Vec::new(),
             after_commit: Vec::new(),

@@ -36,7 +36,7 @@ const TOO_LARGE: Refusal = (StatusCode::PAYLOAD_TOO_LARGE, "The request's body i
 const TOO_SLOW: Refusal = (StatusCode::REQUEST_TIMEOUT, "The request's body did not arrive in time.");
 const UNREADABLE: Refusal = (StatusCode::BAD_REQUEST, "The request's body cannot be read.");
 const OVERLOADED: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "Too many requests are waiting.");
-const STOPPING: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "The server is stopping.");
+const STOPPED: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "The flow has stopped.");
 const NO_REPLY: Refusal = (StatusCode::GATEWAY_TIMEOUT, "The flow did not reply in time.");
 
 pub struct Port {
@@ -171,7 +171,9 @@ impl Port {
         let _awaited = Awaited(&self.waiting, identifier);
         let request = Request { identifier, method, uri, version, headers, body: body.into(), peer, _room: Some(room) };
         let again = route.timeouts.as_ref().map(|inbox| (inbox, request.head()));
-        route.inbox.push(request);
+        if !route.inbox.push(request) {
+            return Err(STOPPED);
+        }
         let mut outcome = timeout(route.client_wait, &mut reply).await;
         if let (Err(_), Some((inbox, request))) = (&outcome, again) {
             inbox.push(request);
@@ -181,7 +183,7 @@ impl Port {
             tracing::warn!(flow = route.owner, "no reply was made to a request for {} in time", route.path);
             NO_REPLY
         };
-        outcome.map_err(timed_out)?.or(Err(STOPPING))
+        outcome.map_err(timed_out)?.or(Err(STOPPED))
     }
 
     async fn read(&self, mut body: Incoming, room: &mut OwnedSemaphorePermit) -> Result<Vec<u8>, Refusal> {

@@ -5,11 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use esql_runtime::Result;
-use hyper::StatusCode;
 
 use super::fields::decode_path;
 use super::{FaultFormat, Inbox, Listeners, Port, Request, Response, Route, misconfigured};
-use crate::engine::{Exit, Input, Instance, Node, NodeHandle, Poll, Setup, Source, Stopping, locked};
+use crate::engine::{Exit, Input, Instance, Node, NodeHandle, Poll, Setup, Source, locked};
 
 /// The part of an input node that knows what a request means.
 pub trait Handler: Send + Sync {
@@ -65,7 +64,7 @@ impl<H: Handler> Node for Endpoint<H> {
         let port = at.flow.server.service::<Listeners>()?.flow_port(&at.flow.server, self.is_secure)?;
         let route = port.routes.claim(Route {
             path: self.path.clone(),
-            owner: at.flow.key(),
+            owner: at.flow.key.clone(),
             inbox: Arc::default(),
             timeouts: self.timeout.map(|_| Arc::default()),
             client_wait: self.client_wait,
@@ -77,14 +76,9 @@ impl<H: Handler> Node for Endpoint<H> {
         Ok(())
     }
 
-    fn stop(&self, at: &NodeHandle, why: Stopping) {
-        let Some((port, route)) = locked(&self.claimed).take() else { return };
-        port.routes.release(&route, why);
-        if let (Stopping::ForGood, Ok(listeners)) = (why, at.flow.server.service::<Listeners>()) {
-            while let Some(request) = route.inbox.pop() {
-                let response = self.fault_format.reply(StatusCode::SERVICE_UNAVAILABLE, "The flow has stopped.");
-                listeners.reply(&request.identifier, response);
-            }
+    fn stop(&self) {
+        if let Some((port, route)) = locked(&self.claimed).take() {
+            port.routes.release(&route);
         }
     }
 }
@@ -104,12 +98,8 @@ impl<H: Handler> Input for Endpoint<H> {
         configured + usize::from(self.timeout.is_some())
     }
 
-    fn wake(&self, why: Stopping) {
-        if let Some((port, route)) = &*locked(&self.claimed) {
-            // A flow that restarts keeps its path until `stop`, however long its last message takes.
-            if why == Stopping::ForGood {
-                port.routes.release(route, why);
-            }
+    fn wake(&self) {
+        if let Some((_, route)) = &*locked(&self.claimed) {
             route.timeouts.iter().chain([&route.inbox]).for_each(|inbox| inbox.wake());
         }
     }

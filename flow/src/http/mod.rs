@@ -38,13 +38,21 @@ pub struct Listeners {
     reactor: Arc<Reactor>,
     waiting: Arc<Waiting>,
     settings: HttpSettings,
-    ports: Mutex<Vec<(SocketAddr, Arc<Port>)>>,
+    /// Each with whether flows share it.
+    ports: Mutex<Vec<(bool, Arc<Port>)>>,
 }
 
 impl Service for Listeners {
     fn create(server: &Arc<Server>) -> Result<Self> {
         let reactor = Reactor::start().map_err(|error| misconfigured(format!("cannot start a listener: {error}")))?;
         Ok(Self { reactor, waiting: Arc::default(), settings: server.settings.http.clone(), ports: Mutex::default() })
+    }
+
+    fn settle(&self) {
+        for route in locked(&self.ports).iter().flat_map(|(_, port)| port.routes.remove_vacant()) {
+            // A caller that is forgotten is told that the flow has stopped.
+            route.inbox.close().iter().for_each(|request| _ = self.waiting.remove(&request.identifier));
+        }
     }
 
     fn stop(&self) {
@@ -61,22 +69,25 @@ impl Service for Listeners {
 impl Listeners {
     /// The port that flows share, for HTTP or for HTTPS.
     pub fn flow_port(&self, server: &Server, is_secure: bool) -> Result<Arc<Port>> {
-        let settings = &self.settings;
-        let number = if is_secure { settings.https_port } else { server.http_port.unwrap_or(settings.port) };
-        self.port(server, SocketAddr::new(settings.address, number), is_secure)
-    }
-
-    pub fn port(&self, server: &Server, address: SocketAddr, is_secure: bool) -> Result<Arc<Port>> {
-        let mut ports = locked(&self.ports);
-        if let Some((_, port)) = ports.iter().find(|(known, port)| *known == address && port.is_secure() == is_secure) {
+        let (settings, mut ports) = (&self.settings, locked(&self.ports));
+        if let Some((_, port)) = ports.iter().find(|(is_shared, port)| *is_shared && port.is_secure() == is_secure) {
             return Ok(port.clone());
         }
-        let tls = is_secure.then(|| tls::acceptor(&server.settings)).transpose().map_err(misconfigured)?;
-        let port = Port::open(self, address, tls)
-            .map_err(|error| misconfigured(format!("cannot listen on {address}: {error}")))?;
+        let number = if is_secure { settings.https_port } else { server.http_port.unwrap_or(settings.port) };
+        let port = self.open(server, SocketAddr::new(settings.address, number), is_secure)?;
         tracing::info!("listening on {}://{}", port.scheme(), port.address);
-        ports.push((address, port.clone()));
+        ports.push((true, port.clone()));
         Ok(port)
+    }
+
+    /// A port that no flow can claim a path on.
+    pub fn private_port(&self, server: &Server, address: SocketAddr, is_secure: bool) -> Result<Arc<Port>> {
+        self.open(server, address, is_secure).inspect(|port| locked(&self.ports).push((false, port.clone())))
+    }
+
+    fn open(&self, server: &Server, address: SocketAddr, is_secure: bool) -> Result<Arc<Port>> {
+        let tls = is_secure.then(|| tls::acceptor(&server.settings)).transpose().map_err(misconfigured)?;
+        Port::open(self, address, tls).map_err(|error| misconfigured(format!("cannot listen on {address}: {error}")))
     }
 
     pub fn is_waiting(&self, identifier: &Identifier) -> bool {

@@ -64,6 +64,7 @@ struct Queue {
     /// The thread of this inbox that drives, if one does.
     driver: Option<Waker>,
     sleepers: usize,
+    is_closed: bool,
 }
 
 impl Reactor {
@@ -159,7 +160,14 @@ impl Inbox {
         })
     }
 
-    pub fn pop(&self) -> Option<Request> {
+    /// Refuses any more requests, and gives those that were waiting.
+    pub(super) fn close(&self) -> VecDeque<Request> {
+        let mut queue = locked(&self.queue);
+        queue.is_closed = true;
+        std::mem::take(&mut queue.requests)
+    }
+
+    fn pop(&self) -> Option<Request> {
         locked(&self.queue).requests.pop_front()
     }
 
@@ -168,13 +176,18 @@ impl Inbox {
         self.arrived.notify_all();
     }
 
-    pub(super) fn push(&self, request: Request) {
+    /// False if it is closed.
+    pub(super) fn push(&self, request: Request) -> bool {
         let mut queue = locked(&self.queue);
+        if queue.is_closed {
+            return false;
+        }
         queue.requests.push_back(request);
         match queue.driver.take() {
             Some(driver) => driver.wake(),
             None if queue.sleepers > 0 => self.arrived.notify_one(),
             None => {}
         }
+        true
     }
 }

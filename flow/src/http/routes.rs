@@ -1,15 +1,12 @@
 //! Which input node serves a path: the one that names it exactly, or else the longest that ends with `*`.
 
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use esql_runtime::Result;
 
 use super::{FaultFormat, Inbox, misconfigured};
-use crate::engine::{Stopping, locked};
-
-/// How long a path is held for a flow that is restarting.
-const RESTART: Duration = Duration::from_secs(30);
+use crate::engine::locked;
 
 #[derive(Clone)]
 pub struct Route {
@@ -28,7 +25,8 @@ pub struct Routes(Mutex<Vec<Claim>>);
 
 struct Claim {
     route: Arc<Route>,
-    vacant_since: Option<Instant>,
+    /// Its flow has stopped, and requests wait in case it restarts.
+    is_vacant: bool,
 }
 
 impl Routes {
@@ -36,31 +34,31 @@ impl Routes {
     pub fn claim(&self, mut route: Route) -> Result<Arc<Route>> {
         let mut claims = locked(&self.0);
         if let Some(place) = claims.iter().position(|claim| claim.route.path == route.path) {
-            if claims[place].vacant_since.is_none() {
+            if !claims[place].is_vacant {
                 let owner = &claims[place].route.owner;
                 return Err(misconfigured(format!("the path {} is already served by {owner}", route.path)));
             }
-            route.inbox = claims.remove(place).route.inbox.clone();
+            let old = claims.remove(place).route;
+            route.inbox = old.inbox.clone();
+            route.timeouts = route.timeouts.map(|new| old.timeouts.clone().unwrap_or(new));
         }
         let route = Arc::new(route);
-        claims.push(Claim { route: route.clone(), vacant_since: None });
+        claims.push(Claim { route: route.clone(), is_vacant: false });
         claims.sort_by_key(|claim| (claim.route.path.ends_with('*'), std::cmp::Reverse(claim.route.path.len())));
         Ok(route)
     }
 
-    pub fn release(&self, route: &Arc<Route>, why: Stopping) {
-        let mut claims = locked(&self.0);
-        let Some(place) = claims.iter().position(|claim| Arc::ptr_eq(&claim.route, route)) else { return };
-        match why {
-            Stopping::ForGood => drop(claims.remove(place)),
-            Stopping::ToRestart => claims[place].vacant_since = Some(Instant::now()),
-        }
+    pub fn release(&self, route: &Arc<Route>) {
+        locked(&self.0).iter_mut().filter(|claim| Arc::ptr_eq(&claim.route, route)).for_each(|it| it.is_vacant = true);
+    }
+
+    /// Gives up the routes that have been released and not claimed again.
+    pub(super) fn remove_vacant(&self) -> Vec<Arc<Route>> {
+        locked(&self.0).extract_if(.., |claim| claim.is_vacant).map(|claim| claim.route).collect()
     }
 
     pub(super) fn find(&self, path: &str) -> Option<Arc<Route>> {
-        let is_held = |claim: &&Claim| claim.vacant_since.is_none_or(|since| since.elapsed() < RESTART);
-        let claims = locked(&self.0);
-        claims.iter().filter(is_held).find(|claim| matches(&claim.route.path, path)).map(|claim| claim.route.clone())
+        locked(&self.0).iter().find(|claim| matches(&claim.route.path, path)).map(|claim| claim.route.clone())
     }
 }
 

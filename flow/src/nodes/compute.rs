@@ -6,11 +6,11 @@ use esql_interp::{ComputeMode, DatabaseErrors, Destination, Diagnostic, Module, 
 use esql_runtime::message::Assembly;
 use esql_runtime::{Result, Value};
 
-use crate::engine::{Binding, Context, Lack, Node, Setup, Validation, paths};
+use crate::engine::{Binding, Code, Context, Lack, Node, Setup, Validation, paths};
 use crate::module;
 
 struct EsqlNode {
-    program: Arc<Program>,
+    code: Arc<Code>,
     /// The place in the program.
     module: usize,
     mode: ComputeMode,
@@ -72,9 +72,9 @@ fn build(setup: &mut Setup, property: &str, kind: ModuleKind, mode: ComputeMode)
     // A connection is made when a statement first needs it.
     setup.ignore(&["connectDatasourceBeforeFlowStarts"]);
     let module = find_module(setup, property, kind)?;
-    let program = setup.resources.code().program.clone();
-    bind_externals(setup, &program, &program.modules()[module], &mut binding);
-    Some(Box::new(EsqlNode { program, module, mode, binding }))
+    let code = setup.resources.code().clone();
+    bind_externals(setup, &code.program, &code.program.modules()[module], &mut binding);
+    Some(Box::new(EsqlNode { code, module, mode, binding }))
 }
 
 /// The property is `esql://routine/a.b#Module.Main`, or just the module's name. The toolkit leaves out its default,
@@ -144,13 +144,14 @@ fn bind_externals(setup: &mut Setup, program: &Program, module: &Module, binding
 
 impl Node for EsqlNode {
     fn evaluate(&self, context: &mut Context, mut message: Assembly) -> Result<()> {
-        let module = &self.program.modules()[self.module];
+        let program = if context.worker.tracer.is_some() { self.code.traced() } else { &self.code.program };
+        let module = &program.modules()[self.module];
         // These two change the LocalEnvironment that they are given.
         if module.kind != ModuleKind::Compute {
             message = context.copy_local_environment(message)?;
         }
         let (vm, mut host) = context.esql(&self.binding);
-        module::run(vm, (&self.program, module), self.mode, message, &mut host)?;
+        module::run(vm, (program, module), self.mode, message, &mut host)?;
         host.commit_if_asked()
     }
 }

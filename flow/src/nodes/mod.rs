@@ -81,6 +81,11 @@ pub fn find(name: &str) -> Option<&'static NodeType> {
     TYPES.iter().find(|known| known.name == name || known.title == name)
 }
 
+/// As IBM's palette has it, for a type that we have.
+pub fn title(name: &str) -> &str {
+    find(name).map_or(name, |known| known.title)
+}
+
 /// That of a type which we lack is told from its name.
 pub fn role_of(name: &str) -> Role {
     let ends = [("Input", Role::Input), ("Output", Role::Output), ("Reply", Role::Output), ("Request", Role::Request)];

@@ -14,6 +14,7 @@ use esql_runtime::{CodePage, Result, Value};
 use tracing::Level;
 
 use crate::engine::{Binding, Context, Exit, Node, NodeHandle, Setup, locked};
+use crate::user_trace;
 
 struct Trace {
     /// Each expression with the text before it, and the text after the last.
@@ -77,11 +78,11 @@ fn closing_brace(text: &str) -> Option<usize> {
 
 impl Node for Trace {
     fn evaluate(&self, context: &mut Context, message: Assembly) -> Result<()> {
-        let (flow, node, mut text) = (&context.flow.model.name, &context.model().label, Vec::new());
+        let (flow, node, mut text) = (&context.flow.key, &context.model().label, Vec::new());
         match &self.destination {
-            Destination::UserTrace if tracing::enabled!(target: "user_trace", Level::DEBUG) => {
+            Destination::UserTrace if user_trace::is_wanted() => {
                 self.fill(context, message, &mut text, None)?;
-                tracing::debug!(target: "user_trace", flow, node, "{}", shown(&text));
+                user_trace::write(Some(flow), Some(node), shown(&text));
             }
             Destination::UserTrace | Destination::None => {}
             Destination::LocalError => {
@@ -181,14 +182,14 @@ pub fn log(setup: &mut Setup) -> Option<Box<dyn Node>> {
 impl Node for Log {
     fn start(&self, at: &NodeHandle) -> Result<()> {
         if self.has_map {
-            let (flow, node) = (&at.flow.model.name, &at.model().label);
+            let (flow, node) = (&at.flow.key, &at.model().label);
             tracing::warn!(flow, node, "mapped details are not supported, so only the log message is written");
         }
         Ok(())
     }
 
     fn evaluate(&self, context: &mut Context, message: Assembly) -> Result<()> {
-        let (flow, node, text) = (&context.flow.model.name, &context.model().label, &self.text);
+        let (flow, node, text) = (&context.flow.key, &context.model().label, &self.text);
         match self.level {
             Level::ERROR => tracing::error!(flow, node, "{text}"),
             Level::DEBUG => tracing::debug!(flow, node, "{text}"),

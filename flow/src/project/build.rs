@@ -26,15 +26,18 @@ impl<'w> Build<'w> {
         more: impl IntoIterator<Item = &'w Source>,
         options: CompileOptions,
     ) -> Self {
-        // Libraries come first, so that a name defined twice is reported in the project that uses them.
-        let files = projects.iter().rev().flat_map(|project| project.esql_files());
-        let sources: Vec<_> = files.map(ProjectFile::source).collect();
+        let sources: Vec<_> = Self::sources(projects).collect();
         let broken = sources.iter().filter(|source| !source.errors.is_empty());
         Self {
             broken: broken.map(|source| (*source, source.file.text.to_uppercase())).collect(),
             missing: projects.iter().flat_map(|project| project.missing_libraries()).collect(),
             program: esql_interp::compile(sources.into_iter().chain(more), options),
         }
+    }
+
+    /// Libraries come first, so that a name defined twice is reported in the project that uses them.
+    pub fn sources(projects: &[&'w Project]) -> impl Iterator<Item = &'w Source> {
+        projects.iter().rev().flat_map(|project| project.esql_files()).map(ProjectFile::source)
     }
 
     /// Gives each diagnostic once. An unknown name that a file which did not parse, or a missing library, may define

@@ -14,6 +14,7 @@ mod schemas;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, io};
 
 use esql_interp::{Diagnostic, Source};
@@ -73,6 +74,7 @@ pub struct ProjectFile {
     pub selection: Selection,
     content: Content,
     source: OnceLock<Source>,
+    was_read: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -176,7 +178,13 @@ impl ProjectFile {
         if let Content::Disk(path) = &self.content { Some(path) } else { None }
     }
 
+    /// Whether anything has asked for its [`bytes`](Self::bytes).
+    pub fn was_read(&self) -> bool {
+        self.was_read.load(Ordering::Relaxed)
+    }
+
     pub fn bytes(&self) -> io::Result<Cow<'_, [u8]>> {
+        self.was_read.store(true, Ordering::Relaxed);
         match &self.content {
             Content::Disk(path) => fs::read(path).map(Cow::Owned).map_err(|e| sources::about(Path::new(&self.name), e)),
             Content::Memory(bytes) => Ok(Cow::Borrowed(bytes)),

@@ -128,7 +128,7 @@ impl Opener {
         let relative = base.map(PathBuf::as_path).or(path.parent()).and_then(|base| path.strip_prefix(base).ok());
         let parts: Vec<_> = relative.unwrap_or(path).iter().map(|part| part.to_string_lossy()).collect();
         let name = self.shown(path).display().to_string();
-        ProjectFile { path: parts.join("/"), name, selection, content, source: OnceLock::new() }
+        ProjectFile { path: parts.join("/"), name, selection, content, source: OnceLock::new(), was_read: false.into() }
     }
 
     fn project(&self, root: Option<&PathBuf>, mut files: Vec<ProjectFile>) -> Project {

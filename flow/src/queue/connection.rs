@@ -122,7 +122,7 @@ impl Channel {
 
     /// Puts a message that the flow cannot process on its backout queue.
     pub fn back_out(&mut self, flow: &Flow, backout: &Backout, from: &Destination, message: Message) -> Result<()> {
-        let (flow, id) = (&flow.model.name, super::hex_id(&message.header.message_id));
+        let (flow, id) = (&flow.key, super::hex_id(&message.header.message_id));
         self.put(&Destination::queue(&backout.queue), message)?;
         tracing::warn!(flow, "BIP2648: the message {id} from {} is moved to {}", from.name(), backout.queue);
         Ok(())

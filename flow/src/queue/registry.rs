@@ -4,13 +4,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 
 use super::embedded::Embedded;
 use super::jms::Jms;
 use super::{Error, Header, Provider, Result};
+use crate::engine::locked;
 use crate::java::Java;
 use crate::settings::Settings;
 
@@ -106,6 +107,16 @@ impl Queues {
         self.store(&self.data)
     }
 
+    /// By name, the depths of the queues in the embedded stores that are open. It reads every message's index entry.
+    pub fn depths(&self) -> Result<BTreeMap<String, u64>> {
+        let stores: Vec<_> = locked(&self.stores).values().cloned().collect();
+        let mut depths = BTreeMap::new();
+        for store in stores {
+            store.depths()?.into_iter().for_each(|(queue, depth)| *depths.entry(queue).or_default() += depth);
+        }
+        Ok(depths)
+    }
+
     pub fn backout(&self, queue: &str) -> Backout {
         let sections = || [queue, "*"].into_iter().filter_map(|name| self.settings.queues.get(name));
         let threshold = sections().find_map(|section| section.backout_threshold);
@@ -129,7 +140,7 @@ impl Queues {
     }
 
     fn store(&self, data: &Path) -> Result<Arc<dyn Provider>> {
-        let mut stores = self.stores.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut stores = locked(&self.stores);
         if !stores.contains_key(data) {
             stores.insert(data.to_owned(), Arc::new(Embedded::open(data)?));
         }

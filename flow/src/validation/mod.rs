@@ -47,7 +47,7 @@ impl XmlValidator for Validator {
         if action & options::VALIDATE_LOCAL_ERROR != 0 {
             faults.for_each(|fault| tracing::warn!("{fault}"));
         } else if action & options::VALIDATE_USER_TRACE != 0 {
-            faults.for_each(|fault| tracing::debug!(target: "user_trace", "{fault}"));
+            faults.for_each(|fault| crate::user_trace::write(None, None, fault));
         } else if let Some(all) = faults.reduce(|earlier, later| later.caused_by(earlier)) {
             let (number, doing) = if check.is_writing { (5010, "written") } else { (5009, "parsed") };
             return Err(

@@ -57,10 +57,10 @@ fn no_message_is_lost_while_a_flow_is_stopped_resized_and_replaced() {
     let folder = folder(&[("F.flow.toml", &text)]);
     let flow = world.link(&folder, &deployments.server);
     deployments.deploy(flow.clone()).unwrap();
-    deployments.set_additional_instances(&flow.key(), 2).unwrap();
-    deployments.stop(&flow.key()).unwrap();
+    deployments.set_additional_instances(&flow.key, 2).unwrap();
+    deployments.stop(&flow.key).unwrap();
     assert!(!deployments.list()[0].is_running);
-    deployments.start(&flow.key()).unwrap();
+    deployments.start(&flow.key).unwrap();
     deployments.deploy(world.link(&folder, &deployments.server)).unwrap();
 
     std::fs::write(folder.path().join("F.flow.toml"), text + "Broken = { type = 'Put', starts = false }").unwrap();

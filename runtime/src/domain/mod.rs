@@ -24,7 +24,7 @@ use crate::codepage::CodePage;
 use crate::models::Models;
 use crate::names::{Atom, Name};
 use crate::source::{Source, Spool, unreadable};
-use crate::tree::{NodeId, Reader, Tree};
+use crate::tree::{NodeId, ParserEvent, Reader, Tree};
 use crate::{Exception, Result, Text, field_type, options};
 
 /// A parser and a writer.
@@ -179,7 +179,8 @@ impl DomainId {
         Name::plain(Atom::of_domain(self))
     }
 
-    pub(crate) const fn index(self) -> usize {
+    /// Its place in `all`.
+    pub const fn index(self) -> usize {
         self.0 as usize
     }
 
@@ -312,6 +313,7 @@ impl Tree {
         if options.validates() && !matches!(domain, DomainId::DFDL | DomainId::BLOB) {
             return self.parse_valid(domain, bit_stream, options);
         }
+        self.note(domain, ParserEvent::Read { bytes: bit_stream.source.len() });
         let reader = if domain == DomainId::DFDL {
             let models = options.models.clone().or_else(|| Some(self.models.clone()));
             domain.parser()?.open(bit_stream, &Options { models, encoding, ..options.clone() })?
@@ -338,10 +340,20 @@ impl Tree {
 
     /// Writes `field` with its own parser. An unchanged body in the same code page and Encoding is written as it arrived.
     pub fn write(&mut self, field: NodeId, options: &Options, out: &mut Output) -> Result<()> {
-        if options.validates() {
-            self.validate(field, options)?;
-            return self.write(field, &options.without_validation(), out);
-        }
+        let (domain, before) = (self.domain(field), out.bytes_written());
+        let outcome = match options.validates() {
+            true => {
+                self.validate(field, options).and_then(|()| self.serialise(field, &options.without_validation(), out))
+            }
+            false => self.serialise(field, options, out),
+        };
+        let wrote = ParserEvent::Wrote { bytes: out.bytes_written().saturating_sub(before) };
+        self.note(domain, if outcome.is_ok() { wrote } else { ParserEvent::FailedWrite });
+        outcome
+    }
+
+    #[inline]
+    fn serialise(&mut self, field: NodeId, options: &Options, out: &mut Output) -> Result<()> {
         let parser = self.domain(field).parser()?;
         let is_rewritten = options.is_folder() || self.changes_encoding(field, options.encoding)?;
         match self.unchanged_bit_stream(field).filter(|_| !is_rewritten) {

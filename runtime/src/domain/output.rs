@@ -16,6 +16,7 @@ pub struct Output<'a> {
     /// How much of `text` is already in the code page.
     converted: usize,
     drain_at: usize,
+    drained: u64,
     drain: Option<&'a mut dyn Write>,
     code_page: CodePage,
 }
@@ -26,12 +27,18 @@ impl<'a> Output<'a> {
     pub fn new(buffer: &'a mut Vec<u8>, drain: Option<&'a mut dyn Write>, code_page: CodePage) -> Self {
         let start = buffer.len();
         let drain_at = if drain.is_some() { start + DRAIN_AT } else { crate::Bytes::MAX_LEN };
-        Self { start, converted: start, text: buffer, drain_at, drain, code_page }
+        Self { start, converted: start, text: buffer, drain_at, drained: 0, drain, code_page }
     }
 
     #[inline]
     pub fn code_page(&self) -> CodePage {
         self.code_page
+    }
+
+    /// With what the buffer held at the start.
+    #[inline]
+    pub(crate) fn bytes_written(&self) -> u64 {
+        self.drained + self.text.len() as u64
     }
 
     /// Bytes that are in their final form.
@@ -84,6 +91,7 @@ impl<'a> Output<'a> {
             return crate::source::checked_value_len(self.text.len() as u64).map(drop);
         };
         drain.write_all(self.text).and_then(|()| drain.write_all(more)).map_err(unwritable)?;
+        self.drained += (self.text.len() + more.len()) as u64;
         self.text.clear();
         (self.start, self.converted, self.drain_at) = (0, 0, DRAIN_AT);
         Ok(())

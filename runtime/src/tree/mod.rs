@@ -19,6 +19,7 @@ mod index;
 mod navigate;
 mod pack;
 mod page;
+mod stats;
 mod survey;
 mod unread;
 mod walk;
@@ -31,6 +32,7 @@ use foldhash::HashMap;
 pub use edit::Position;
 pub use filter::Filter;
 pub(crate) use pack::PackedFields;
+pub use stats::{FIELD_BYTES, ParserEvent, ParserWatch};
 pub use unread::{Builder, OriginId, Place, Reach, Reader, Rest, Span, Unread};
 pub use walk::{Met, Walk};
 
@@ -173,6 +175,7 @@ pub struct Tree {
     collector: collect::Collector,
     caches: Vec<Option<Box<dyn Any + Send>>>,
     stats: TreeStats,
+    parser_watch: Option<Arc<dyn ParserWatch>>,
     pub(crate) properties: Option<crate::message::PackedProperties>,
 }
 
@@ -191,6 +194,7 @@ impl Default for Tree {
             collector: Default::default(),
             caches: Vec::new(),
             stats: TreeStats::default(),
+            parser_watch: None,
             properties: None,
         }
     }

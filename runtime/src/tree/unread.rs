@@ -7,7 +7,7 @@ use std::any::Any;
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::{Filter, Node, NodeId, Tree, flag};
+use super::{Filter, Node, NodeId, ParserEvent, Tree, flag};
 use crate::domain::{BitStream, DomainId};
 use crate::names::Name;
 use crate::{Result, Value};
@@ -48,6 +48,8 @@ pub trait Reader: Any + Send + Sync {
     /// attributes) to `builder`, and gives the rest, if any is left.
     fn reopen(&self, builder: &mut Builder, span: Span) -> Result<Option<Unread>>;
 }
+
+type Skip = fn(&(dyn Reader + 'static), &mut Tree, Place) -> Result<u64>;
 
 /// A reader in one tree's table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -286,7 +288,7 @@ impl Tree {
         while let Some(node) = pending.pop() {
             if self.nodes[node].is(flag::UNREAD) {
                 let from = self.settle(node)?;
-                self.skip(from, Reader::skip_rest)?;
+                self.skip(node, from, Reader::skip_rest)?;
             } else {
                 let known = pending.len();
                 pending.extend(self.nodes.from(self.nodes[node].first));
@@ -341,7 +343,7 @@ impl Tree {
         self.nodes.bridge(parent, added, gap);
         self.nodes[parent].last = last;
 
-        let (reached, stays) = match rest? {
+        let (reached, stays) = match rest.inspect_err(|_| self.note(domain, ParserEvent::FailedRead))? {
             Rest::Unread(rest) => {
                 self.nodes[gap].set_unread(rest);
                 (self.furthest_offset(added).max(rest.place.offset), true)
@@ -385,7 +387,7 @@ impl Tree {
             let end = if before.is(flag::SPANNED) && (before.origin, before.start) == (place.origin, place.offset) {
                 self.end_of(node.previous)?
             } else {
-                self.skip(place, Reader::skip_field)?
+                self.skip(gap, place, Reader::skip_field)?
             };
             let node = &mut self.nodes[gap];
             node.start = end;
@@ -399,16 +401,18 @@ impl Tree {
         if node.end == 0 {
             self.nodes[field].end = if self.nodes[node.last].is_all(flag::UNREAD | flag::OWN) {
                 let from = self.settle(node.last)?;
-                self.skip(from, Reader::skip_rest)?
+                self.skip(field, from, Reader::skip_rest)?
             } else {
-                self.skip(node.place(), Reader::skip_field)?
+                self.skip(field, node.place(), Reader::skip_field)?
             };
         }
         Ok(self.nodes[field].end)
     }
 
-    fn skip(&mut self, from: Place, how: fn(&(dyn Reader + 'static), &mut Tree, Place) -> Result<u64>) -> Result<u64> {
-        let end = how(&*self.reader(from.origin).clone(), self, from)?;
+    /// `node` is the field or gap for whose sake it is done.
+    fn skip(&mut self, node: NodeId, from: Place, how: Skip) -> Result<u64> {
+        let end = how(&*self.reader(from.origin).clone(), self, from);
+        let end = end.inspect_err(|_| self.note(self.nodes[node].domain, ParserEvent::FailedRead))?;
         self.stats.bytes_parsed += end.saturating_sub(from.offset);
         Ok(end)
     }

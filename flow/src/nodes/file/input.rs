@@ -121,7 +121,7 @@ impl FileInput {
         let file_hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&found.path);
         *instance.worker.local() = Origin { file: file_hash | 1, attempt: RandomState::new().hash_one(()) };
         let outcome = self.read(instance, &file, &found, &stamp);
-        let (flow, node, path) = (&instance.at.flow.model.name, &instance.at.model().label, &found.path);
+        let (flow, node, path) = (&instance.at.flow.key, &instance.at.model().label, &found.path);
         if file.metadata().is_ok_and(|metadata| Look::of(&metadata) != found.look) {
             tracing::warn!(flow, node, "{} changed while it was read, and will be read again", path.display());
             return Ok(true);

@@ -44,7 +44,7 @@ impl Node for HttpReply {
             if !self.ignores_transport_failures {
                 return Err(Exception::recoverable(3145, TEXT));
             }
-            tracing::warn!(flow = context.flow.model.name, node = context.model().label, "{TEXT}");
+            tracing::warn!(flow = context.flow.key, node = context.model().label, "{TEXT}");
         }
         context.propagate(Exit::OUT, message)
     }

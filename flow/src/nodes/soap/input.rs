@@ -12,7 +12,7 @@ use hyper::{Method, StatusCode};
 use super::callers::{Caller, Callers, REPLY_IDENTIFIER};
 use super::wsdl::{Operation, Wsdl};
 use super::{extract, message, published};
-use crate::engine::{Context, Exit, Instance, Location, Node, NodeModel, Setup, paths};
+use crate::engine::{Context, Exit, Instance, Location, Node, NodeModel, Setup, Target, paths};
 use crate::http::{Endpoint, FaultFormat, Handler, Request, Response, fields};
 use crate::validation::documents::escaped;
 
@@ -246,7 +246,7 @@ fn fault_format(version: Version) -> FaultFormat {
 fn leads_anywhere(context: &Context, node: usize, exit: Exit) -> bool {
     let (mut pending, mut seen) = (vec![(node, exit)], Vec::new());
     while let Some((node, exit)) = pending.pop() {
-        for &(target, _) in &context.flow.links[node].targets[exit.index()] {
+        for &Target { node: target, .. } in &context.flow.links[node].targets[exit.index()] {
             if !matches!(
                 &*context.flow.model.nodes[target].type_name,
                 NodeModel::SUBFLOW_INPUT | NodeModel::SUBFLOW_OUTPUT

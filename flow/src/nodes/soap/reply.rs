@@ -34,7 +34,7 @@ impl Node for SoapReply {
             None => false,
         };
         if !is_answered {
-            let (flow, node) = (&context.flow.model.name, &context.model().label);
+            let (flow, node) = (&context.flow.key, &context.model().label);
             tracing::warn!(flow, node, "no caller waits for this reply: it has had one, or has timed out");
         }
         context.propagate(Exit::OUT, message)

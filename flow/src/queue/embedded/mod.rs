@@ -67,6 +67,16 @@ impl Embedded {
         open()
             .map_err(|Error { reason, text }| Error::new(reason, format!("the queues in {}: {text}", folder.display())))
     }
+
+    /// The depth of each queue that holds messages, or that this process is waiting on.
+    pub fn depths(&self) -> Result<Vec<(String, u64)>> {
+        let mut queues = self.0.database.read(scan::queues)?;
+        queues.extend(lock(&self.0.signals).keys().cloned());
+        queues.sort();
+        queues.dedup();
+        let depth = |queue: &str| self.0.database.read(|connection| scan::depth(connection, queue));
+        queues.into_iter().map(|queue| depth(&queue).map(|depth| (queue, depth))).collect()
+    }
 }
 
 impl Provider for Embedded {

@@ -148,3 +148,8 @@ pub(super) fn depth(connection: &Connection, queue: &str) -> Result<u64> {
         connection.prepare_cached(sql)?.query_row((queue, SEQUENCE_MASK, now_millis()), |row| row.get(0))?;
     Ok(count.unsigned_abs())
 }
+
+/// The queues that hold anything, committed or not.
+pub(super) fn queues(connection: &Connection) -> Result<Vec<String>> {
+    Ok(rows::<(String,)>(connection, "SELECT DISTINCT queue FROM messages", [])?.into_iter().map(|row| row.0).collect())
+}
