@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use esql_flow::engine::{End, FlowModel, NodeModel, Role};
-use esql_flow::mxml::escaped;
+use esql_flow::markup::escaped;
 use esql_flow::nodes;
 
 /// The toolkit leaves no room for figures, so its layout is spread out.

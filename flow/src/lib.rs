@@ -8,6 +8,7 @@ pub mod http;
 mod input;
 pub mod java;
 pub mod load;
+pub mod markup;
 mod module;
 pub mod mxml;
 pub mod nodes;

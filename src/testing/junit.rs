@@ -55,5 +55,5 @@ fn failure(element: &str, report: &str) -> String {
 }
 
 fn escaped(text: &str) -> String {
-    esql_flow::mxml::escaped(text, false).replace('"', "&quot;")
+    esql_flow::markup::escaped(text, false).replace('"', "&quot;")
 }

@@ -14,7 +14,7 @@ use esql_runtime::message::Assembly;
 use esql_runtime::tree::{Filter, NodeId, Position, Tree};
 
 pub use read::{Recording, read};
-pub use write::{escaped, write};
+pub use write::write;
 
 const NAMESPACE: &str = "http://com.ibm.iib/lt/1.0";
 

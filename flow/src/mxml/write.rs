@@ -9,6 +9,7 @@ use esql_runtime::value::literal::{write_bare, write_hex};
 use esql_runtime::{Result, Value, field_type};
 
 use super::{NAMESPACE, PARSERS, sections};
+use crate::markup::{escaped, is_xml_char};
 
 /// The recording, which ends with a line end. Whatever is still unparsed is parsed.
 pub fn write(tree: &mut Tree, assembly: Assembly) -> Result<String> {
@@ -95,28 +96,6 @@ fn is_xml_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.'))
 }
 
-fn is_xml_char(c: char) -> bool {
-    matches!(c, '\t' | '\n' | '\r' | ' '..='\u{FFFD}' | '\u{10000}'..)
-}
-
 fn attribute(name: &str, value: &str) -> String {
     format!(" {name}=\"{}\"", escaped(value, true))
-}
-
-/// Text as XML. A character that XML cannot hold is spelt as Rust would.
-pub fn escaped(text: &str, in_attribute: bool) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '&' => out.push_str("&amp;"),
-            '<' => out.push_str("&lt;"),
-            '>' => out.push_str("&gt;"),
-            '"' if in_attribute => out.push_str("&quot;"),
-            '\n' | '\t' if !in_attribute => out.push(c),
-            '\n' | '\t' | '\r' => _ = write!(out, "&#{};", u32::from(c)),
-            _ if !is_xml_char(c) => out.extend(c.escape_default()),
-            _ => out.push(c),
-        }
-    }
-    out
 }

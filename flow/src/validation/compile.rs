@@ -17,7 +17,8 @@ use xsd_schema::validation::{SchemaValidator, ValidationFlags};
 use xsd_schema::{EmbeddedLoader, SchemaError, SchemaLoader, SchemaResult, SchemaSet, SchemaSetBuilder};
 
 use super::NO_SCHEMAS;
-use super::documents::{self, Document, SCHEMA, escaped};
+use super::documents::{self, Document, SCHEMA};
+use crate::markup::escaped;
 
 /// The library keeps every name that it meets in a message. Past this many bytes of them, it is started afresh.
 const MOST_NAME_BYTES: usize = 8 << 20;
@@ -172,7 +173,7 @@ fn standing_alone(schema: Node) -> String {
     for namespace in schema.namespaces() {
         let attribute = namespace.name().map_or("xmlns".into(), |prefix| format!("xmlns:{prefix}"));
         if !start_tag.split(&attribute).skip(1).any(|after| after.trim_start().starts_with('=')) {
-            alone += &format!(" {attribute}=\"{}\"", escaped(namespace.uri()));
+            alone += &format!(" {attribute}=\"{}\"", escaped(namespace.uri(), true));
         }
     }
     alone + rest

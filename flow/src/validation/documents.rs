@@ -91,13 +91,6 @@ impl Document {
     }
 }
 
-/// Text that is safe in an element, or in an attribute with either kind of quote.
-pub fn escaped(text: &str) -> String {
-    let markup = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&apos;")];
-    let text = text.replace(|it: char| it.is_control() || matches!(it, '\u{FFFE}' | '\u{FFFF}'), " ");
-    markup.iter().fold(text, |text, (character, entity)| text.replace(*character, entity))
-}
-
 fn location<'a, 'text>(node: Node<'a, 'text>) -> Option<roxmltree::Attribute<'a, 'text>> {
     match (node.tag_name().namespace()?, node.tag_name().name()) {
         (SCHEMA, "import" | "include" | "redefine") => node.attribute_node("schemaLocation"),

@@ -1,6 +1,7 @@
 //! Casts to and from CHARACTER without clauses. The text is the value's literal; keyword and quotes are optional
 //! on the way in, and white space around it is dropped.
 
+use esql_runtime::domain::from_hex;
 use esql_runtime::value::literal::write_literal;
 use esql_runtime::{Decimal, Result, Text, Type, Value};
 
@@ -57,7 +58,7 @@ pub(super) fn parse(context: &mut Context, source: &str, target: Type) -> Result
         Type::Integer => return integer(source),
         Type::Decimal => Decimal::parse_literal(unquoted(text, "DECIMAL").as_bytes()).map(Value::from),
         Type::Float => text.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::from),
-        Type::Blob => hex_bytes(unquoted(text, "X")).map(Value::from),
+        Type::Blob => from_hex(unquoted(text, "X")).map(Value::from),
         Type::Bit => {
             let bits = unquoted(text, "B").chars().map(|digit| digit.to_digit(2).map(|bit| bit as u8));
             bits.collect::<Option<Vec<_>>>().map(|bits| Value::Bit(bits.into()))
@@ -85,11 +86,6 @@ fn hex_integer(text: &str) -> Option<i64> {
     let digits =
         text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")).filter(|digits| !digits.starts_with('+'))?;
     u64::from_str_radix(digits, 16).ok().map(u64::cast_signed)
-}
-
-fn hex_bytes(digits: &str) -> Option<Vec<u8>> {
-    let value = |digit: u8| char::from(digit).to_digit(16).map(|value| value as u8);
-    digits.as_bytes().chunks(2).map(|pair| Some(value(pair[0])? << 4 | value(*pair.get(1)?)?)).collect()
 }
 
 /// What is between the quotes of `keyword '...'`, or else the text as it is.

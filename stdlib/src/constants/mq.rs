@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use esql_runtime::Value;
+use esql_runtime::domain::from_hex;
 
 const TABLE: &str = include_str!("mq.txt");
 
@@ -27,10 +28,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 fn read_literal(literal: &str) -> Option<Value> {
     match literal.strip_suffix('\'').and_then(|literal| literal.split_once('\'')) {
-        Some(("X", hex)) => {
-            let bytes = (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).ok());
-            bytes.collect::<Option<Vec<u8>>>().map(Value::from)
-        }
+        Some(("X", hex)) => from_hex(hex).map(Value::from),
         Some((_, text)) => Some(text.into()),
         None => literal.parse().ok().map(Value::Integer),
     }

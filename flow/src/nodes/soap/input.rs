@@ -14,7 +14,7 @@ use super::wsdl::{Operation, Wsdl};
 use super::{extract, message, published};
 use crate::engine::{Context, Exit, Instance, Location, Node, NodeModel, Setup, Target, paths};
 use crate::http::{Endpoint, FaultFormat, Handler, Request, Response, fields};
-use crate::validation::documents::escaped;
+use crate::markup::escaped;
 
 const NO_OPERATION: i64 = 3610;
 const NOT_UNDERSTOOD: i64 = 3611;
@@ -235,7 +235,7 @@ fn refusal(version: Version, exception: &Exception) -> Response {
         _ if version == Version::Soap11 => (StatusCode::INTERNAL_SERVER_ERROR, "Client"),
         _ => (StatusCode::BAD_REQUEST, "Sender"),
     };
-    format.response(status, Some(blame), &escaped(&cause.to_string()))
+    format.response(status, Some(blame), &escaped(&cause.to_string(), false))
 }
 
 fn fault_format(version: Version) -> FaultFormat {

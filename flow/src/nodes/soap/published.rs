@@ -4,7 +4,8 @@ use hyper::header::{CONTENT_TYPE, HeaderValue};
 
 use super::wsdl::{Wsdl, extensions};
 use crate::http::{Request, Response};
-use crate::validation::documents::{self, WSDL, escaped};
+use crate::markup::escaped;
+use crate::validation::documents::{self, WSDL};
 
 /// The document that the query names, with its imports and the port's address pointing at this server.
 pub fn document(wsdl: &Wsdl, request: &Request) -> Option<Response> {
@@ -16,7 +17,7 @@ pub fn document(wsdl: &Wsdl, request: &Request) -> Option<Response> {
     };
     let place = (0..wsdl.documents.len()).find(|&place| query_of(place).eq_ignore_ascii_case(query))?;
     let (document, url) = (&wsdl.documents[place], request.url());
-    let address = escaped(url.split('?').next().unwrap_or_default());
+    let address = escaped(url.split('?').next().unwrap_or_default(), true);
     let parsed = documents::parse(&document.text).ok()?;
     let ports = parsed.descendants().filter(|it| it.has_tag_name((WSDL, "port")));
     let own = ports.filter(|it| it.attribute("name") == wsdl.port.as_deref()).flat_map(|it| extensions(it, "address"));
