@@ -96,7 +96,13 @@ impl Artist<'_> {
             self.centres[node] = centre;
         }
         self.order_terminals(panel);
-        panel.wires.iter().for_each(|&wire| self.wire(wire));
+        // The texts of wires that join the same two nodes stand one after another.
+        let ends = |wire: &usize| (model.wires[*wire].from.node, model.wires[*wire].to.node);
+        let mut wires = panel.wires.clone();
+        wires.sort_by_key(ends);
+        for parallel in wires.chunk_by(|a, b| ends(a) == ends(b)) {
+            (1..).zip(parallel).for_each(|(n, &wire)| self.wire(wire, f64::from(n) / (parallel.len() + 1) as f64));
+        }
         panel.nodes.iter().for_each(|&node| self.node(node));
         corner
     }
@@ -122,13 +128,15 @@ impl Artist<'_> {
         (x + [HALF.0, -HALF.0][side], (y + HALF.1 * (2.0 * share - 1.0)).round())
     }
 
-    fn wire(&mut self, place: usize) {
+    /// Its texts stand at `share` of its way.
+    fn wire(&mut self, place: usize, share: f64) {
         let wire = &self.model.wires[place];
         let ((x1, y1), (x2, y2)) = (self.terminal(&wire.from, 0), self.terminal(&wire.to, 1));
         // One that runs back swings out over its nodes.
         let (reach, lift) =
             if x2 > x1 { (((x2 - x1) / 2.0).max(30.0), 0.0) } else { (90.0, (60.0 - (y2 - y1).abs()).max(0.0)) };
-        let (x, y) = ((x1 + x2) / 2.0, (y1 + y2) / 2.0 - 0.75 * lift);
+        let x = along([x1, x1 + reach, x2 - reach, x2], share);
+        let y = along([y1, y1 - lift, y2 - lift, y2], share);
         let is_error = ERROR_TERMINALS.iter().any(|name| name.eq_ignore_ascii_case(&wire.from.terminal));
         let (class, colour, dashes) = if is_error { ("wire error", ALARM, "5 3") } else { ("wire", FAINT, "none") };
         let name = escaped(&self.exit_name(&wire.from), false);
@@ -185,6 +193,12 @@ impl Artist<'_> {
             HALF.0, HALF.1
         );
     }
+}
+
+/// One coordinate of a point on a cubic Bézier curve.
+fn along([a, b, c, d]: [f64; 4], share: f64) -> f64 {
+    let rest = 1.0 - share;
+    (rest.powi(3) * a + 3.0 * rest * share * (rest * b + share * c) + share.powi(3) * d).round()
 }
 
 /// A few letters for a type of node: its transport, or else the start of its name.

@@ -62,9 +62,8 @@ class Server:
 
 
 @contextmanager
-def serving(command: list[str], folder: Path) -> Iterator[Server]:
-    log = folder / f"{Path(command[0]).name}.log"
-    with log.open("w") as sink, subprocess.Popen(command, cwd=folder, stderr=sink) as process:
+def serving(command: list[str], log: Path) -> Iterator[Server]:
+    with log.open("w") as sink, subprocess.Popen(command, cwd=log.parent, stderr=sink) as process:
         try:
             while not (found := re.search(r"listening on (\S+)\n", log.read_text())):
                 if process.poll() is not None:
@@ -102,6 +101,7 @@ def compare(servers: dict[str, Server], script: Path, seconds: int, connections:
         cost, memory = statistics.median(cost for _, cost in found), servers[name].resident_megabytes()
         print(f"{name:5} {rates[name]:8.0f} requests/s {cost:6.1f} us of CPU each {memory:6.1f} MB")
     print(f"esql serves {rates['esql'] / rates['node']:.2f} times as many")
+    print(f"with --admin it serves {100 * rates['admin'] / rates['esql']:.1f}% of that")
 
 
 def watch_memory(server: Server, script: Path, messages: int, connections: int) -> None:
@@ -119,14 +119,16 @@ def main() -> None:
     parser.add_argument("--connections", type=int, default=64)
     parser.add_argument("--messages", type=int, default=1_000_000, help="how many to watch memory over")
     arguments = parser.parse_args()
+    serve = [str(arguments.esql.resolve()), "serve", str(HERE), "--http-port", "0"]
     with (
         tempfile.TemporaryDirectory() as name,
-        serving([str(arguments.esql.resolve()), "serve", str(HERE), "--http-port", "0"], Path(name)) as esql,
-        serving([arguments.node, str(HERE / "peer.js")], Path(name)) as node,
+        serving(serve, Path(name) / "esql.log") as esql,
+        serving([*serve, "--admin-port", "0"], Path(name) / "admin.log") as admin,
+        serving([arguments.node, str(HERE / "peer.js")], Path(name) / "node.log") as node,
     ):
         script = Path(name) / "load.lua"
         script.write_text(SAME_ORDER)
-        compare({"esql": esql, "node": node}, script, arguments.seconds, arguments.connections)
+        compare({"esql": esql, "admin": admin, "node": node}, script, arguments.seconds, arguments.connections)
         script.write_text(NEW_NAMES)
         watch_memory(esql, script, arguments.messages, arguments.connections)
 
