@@ -3,12 +3,14 @@
 //! Each builder puts its header after the other headers of a message, and before any body. IBM's pages: "Accessing the
 //! MQMD header", "MQRFH2 header", "HTTP headers".
 
+use std::sync::{Arc, LazyLock};
+
 use chrono::{NaiveDateTime, Timelike};
 
-use crate::domain::DomainId;
+use crate::domain::{BitStream, DomainId};
 use crate::message::Properties;
-use crate::tree::{NodeId, Position, Tree};
-use crate::{Exception, Result, Value, field_type};
+use crate::tree::{Builder, NodeId, Place, Position, Reach, Reader, Rest, Span, Tree, Unread};
+use crate::{Bytes, Exception, Result, Text, Value, field_type};
 
 /// The fields that have a fixed width. MQ pads text with blanks, and bytes with zeros.
 const WIDTHS: [(&str, usize); 11] = [
@@ -25,20 +27,13 @@ const WIDTHS: [(&str, usize); 11] = [
     ("GroupId", 24),
 ];
 
-/// What an HTTP listener knows of a request.
-#[derive(Default)]
-pub struct HttpRequest<'a> {
-    /// Such as `POST http://localhost:7800/orders HTTP/1.1`.
-    pub command: &'a str,
-    /// As they were sent.
-    pub headers: &'a [(&'a str, &'a str)],
-    pub server_name: &'a str,
-    pub server_port: u16,
-    pub remote_address: &'a str,
-    pub remote_host: &'a str,
-    pub scheme: &'a str,
-    pub query: Option<&'a str>,
+/// The fields of a header whose values are all text.
+pub trait HeaderFields: Send + Sync + 'static {
+    fn each(&self, add: &mut dyn FnMut(&str, Text));
 }
+
+/// A header that is built only if something looks into it.
+pub struct OnDemand<T>(pub T);
 
 /// Adds the header that `domain` names, with its defaults. One that has no fixed fields starts empty.
 pub fn add(tree: &mut Tree, root: NodeId, domain: DomainId, properties: &Properties) -> Result<NodeId> {
@@ -57,18 +52,42 @@ pub fn set(tree: &mut Tree, header: NodeId, name: &str, value: Value) -> Result<
     Ok(field)
 }
 
-pub fn add_http_input(tree: &mut Tree, root: NodeId, request: &HttpRequest) -> Result<NodeId> {
-    let port = request.server_port.to_string();
-    let added = [
-        ("X-Original-HTTP-Command", request.command),
-        ("X-Server-Name", request.server_name),
-        ("X-Server-Port", &port),
-        ("X-Remote-Addr", request.remote_address),
-        ("X-Remote-Host", request.remote_host),
-        ("X-Scheme", request.scheme),
-    ];
-    let all = request.headers.iter().copied().chain(added).chain(request.query.map(|query| ("X-Query-String", query)));
-    add_fixed(tree, root, DomainId::HTTP_INPUT_HEADER, all.map(|(name, value)| (name, value.into())))
+pub fn add_on_demand<T: HeaderFields>(
+    tree: &mut Tree,
+    root: NodeId,
+    domain: DomainId,
+    fields: Arc<OnDemand<T>>,
+) -> Result<()> {
+    add_fixed(tree, root, domain, []).map(|header| tree.add_unread(header, fields))
+}
+
+impl<T: HeaderFields> Reader for OnDemand<T> {
+    fn bit_stream(&self) -> &BitStream {
+        static NONE: LazyLock<BitStream> =
+            LazyLock::new(|| BitStream { source: Bytes::default().into(), code_page: None });
+        &NONE
+    }
+
+    fn read(&self, builder: &mut Builder, _: Place, _: Reach) -> Result<Rest> {
+        self.0.each(&mut |name, value| {
+            let name = builder.tree.plain_name(name);
+            builder.add(name, field_type::NAME_VALUE, value.into());
+        });
+        Ok(Rest::End(0))
+    }
+
+    fn skip_field(&self, _: &mut Tree, _: Place) -> Result<u64> {
+        Ok(0)
+    }
+
+    fn skip_rest(&self, _: &mut Tree, _: Place) -> Result<u64> {
+        Ok(0)
+    }
+
+    fn reopen(&self, _: &mut Builder, _: Span) -> Result<Option<Unread>> {
+        // No field has children.
+        Ok(None)
+    }
 }
 
 pub fn add_http_response(

@@ -155,6 +155,10 @@ impl Tree {
             let outranks = self.domain(header) == DomainId::PROPERTIES;
             let found = match self.properties.as_ref().filter(|packed| self.has_only_packed(header, &packed.fields)) {
                 Some(PackedProperties { properties, .. }) => (Some(properties.ccsid), Some(properties.encoding)),
+                // A caller may send a header of any name.
+                None if matches!(self.domain(header), DomainId::HTTP_INPUT_HEADER | DomainId::HTTP_RESPONSE_HEADER) => {
+                    (None, None)
+                }
                 None => {
                     (self.header_number(header, Atom::CODED_CHAR_SET_ID)?, self.header_number(header, Atom::ENCODING)?)
                 }

@@ -50,7 +50,8 @@ impl Change {
             }
             _ => return Err(Refused::no_path("POST", path)),
         };
-        let (key, address) = (flow_path(path).map(|(key, _)| key.to_owned()), request.peer.remote_address.to_string());
+        let (key, address) =
+            (flow_path(path).map(|(key, _)| key.to_owned()), request.share.peer.remote_address.to_string());
         Ok(Self { admin: admin.clone(), caller: request.identifier, address, key, action })
     }
 

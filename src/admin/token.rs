@@ -47,7 +47,8 @@ impl Token {
     }
 
     pub fn admit(&self, request: &Request) -> Result<(), Refused> {
-        let given = request.header("authorization").and_then(|header| header.split_once(' '));
+        let header = request.header(http::header::AUTHORIZATION);
+        let given = header.as_ref().and_then(|header| header.split_once(' '));
         let is_it = |(scheme, token): (&str, &str)| {
             scheme.eq_ignore_ascii_case("Bearer") && token.trim().as_bytes().ct_eq(self.text.as_bytes()).into()
         };

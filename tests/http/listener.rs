@@ -187,3 +187,21 @@ fn a_request_in_flight_is_answered_before_the_server_stops() {
     assert_eq!(Message::read(&mut stream).outcome(), (200, "done"));
     assert!(server.process.wait().unwrap().success());
 }
+
+#[test]
+fn a_header_that_is_named_like_a_property_does_not_change_the_reply() {
+    let site = Site::new();
+    service(&site, "a", "domain=JSON", "SET OutputRoot = InputRoot; SET OutputRoot.JSON.Data.b = 2;");
+    let reply = Server::start(&site).call("POST /a|Encoding: gzip|CodedCharSetId: many", r#"{"a":1}"#);
+    assert_eq!(reply.outcome(), (200, r#"{"a":1,"b":2}"#));
+}
+
+#[test]
+fn a_copy_of_the_input_header_is_changed_apart_from_it() {
+    let site = Site::new();
+    let statements = "SET Environment.h = InputRoot.HTTPInputHeader; SET OutputRoot = InputRoot;
+        SET OutputRoot.HTTPInputHeader.\"x-A\" = 'changed';
+        SET OutputRoot.JSON.Data.a = InputRoot.HTTPInputHeader.\"x-A\" || Environment.h.\"x-A\" || OutputRoot.HTTPInputHeader.\"x-A\";";
+    service(&site, "a", "domain=JSON", statements);
+    assert_eq!(Server::start(&site).call("GET /a|x-A: 1", "").body, r#"{"a":"11changed"}"#);
+}

@@ -13,7 +13,7 @@ use rustls::crypto::CryptoProvider;
 use ureq::{Agent, Proxy};
 
 use super::fields::{encode_url, header_text, usual_spelling};
-use super::{exchange, misconfigured, tls};
+use super::{misconfigured, tls};
 use crate::engine::Setup;
 use crate::remap;
 use crate::settings::Settings;
@@ -52,7 +52,7 @@ pub struct Fetched {
 
 impl Fetched {
     pub fn header(&self, name: &str) -> Option<&Text> {
-        exchange::header(&self.headers, name)
+        self.headers.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value)
     }
 }
 

@@ -1,33 +1,38 @@
 //! A listening port: it accepts connections, reads requests within the limits, and waits for their replies.
 
 use std::convert::Infallible;
+use std::future::poll_fn;
 use std::io;
 use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use http_body_util::BodyExt;
+use esql_runtime::headers::OnDemand;
 use hyper::StatusCode;
 use hyper::body::{Body, Incoming};
+use hyper::http::request::Parts;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use super::exchange::{Identifier, Peer, Waiting};
+use super::exchange::{Head, Peer, Share};
 use super::fields::decode_path;
-use super::socket::{Head, MAX_HEAD, Socket};
-use super::{FaultFormat, HttpSettings, Listeners, Request, Response, Route, Routes};
+use super::socket::{Limit, MAX_HEAD, Recorder, Socket};
+use super::{FaultFormat, HttpSettings, Listeners, Request, Response, Routes, Waiting};
 use crate::engine::locked;
 
-/// How long the nodes on a Timeout terminal have to reply.
-const LAST_CHANCE: Duration = Duration::from_secs(10);
+/// The bytes that a request is taken to hold beside its own, mostly in the buffer that it was read into.
+const OVERHEAD: usize = 8 << 10;
 /// The unfinished requests of a port may take as much memory as this many of the largest, and no less than the second.
 const ROOM: (usize, usize) = (4, 256 << 20);
 
@@ -37,7 +42,6 @@ const TOO_SLOW: Refusal = (StatusCode::REQUEST_TIMEOUT, "The request's body did 
 const UNREADABLE: Refusal = (StatusCode::BAD_REQUEST, "The request's body cannot be read.");
 const OVERLOADED: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "Too many requests are waiting.");
 const STOPPED: Refusal = (StatusCode::SERVICE_UNAVAILABLE, "The flow has stopped.");
-const NO_REPLY: Refusal = (StatusCode::GATEWAY_TIMEOUT, "The flow did not reply in time.");
 
 pub struct Port {
     pub routes: Routes,
@@ -46,12 +50,9 @@ pub struct Port {
     tls: Option<TlsAcceptor>,
     settings: HttpSettings,
     waiting: Arc<Waiting>,
-    room: Arc<Semaphore>,
+    room: Arc<AtomicUsize>,
     open: Mutex<Option<(JoinHandle<()>, GracefulShutdown)>>,
 }
-
-/// Forgets a caller that has gone.
-struct Awaited<'a>(&'a Waiting, Identifier);
 
 impl Port {
     pub(super) fn open(listeners: &Listeners, address: SocketAddr, tls: Option<TlsAcceptor>) -> io::Result<Arc<Self>> {
@@ -59,15 +60,14 @@ impl Port {
         let listener = std::net::TcpListener::bind(address)?;
         listener.set_nonblocking(true)?;
         let (listener, settings) = (TcpListener::from_std(listener)?, listeners.settings.clone());
-        let room =
-            (settings.max_body_bytes.get() as usize).saturating_mul(ROOM.0).clamp(ROOM.1, Semaphore::MAX_PERMITS);
+        let room = (settings.max_body_bytes.get() as usize).saturating_mul(ROOM.0).max(ROOM.1);
         let port = Arc::new(Self {
             routes: Routes::default(),
             address: listener.local_addr()?,
             tls,
             settings,
             waiting: listeners.waiting.clone(),
-            room: Arc::new(Semaphore::new(room)),
+            room: Arc::new(room.into()),
             open: Mutex::default(),
         });
         locked(&port.open)
@@ -108,6 +108,7 @@ impl Port {
                 local_address: stream.local_addr().unwrap_or(self.address).to_string(),
                 port: self.address.port(),
                 scheme: self.scheme(),
+                room: self.room.clone(),
             });
             let port = self.clone();
             tokio::spawn(async move {
@@ -122,90 +123,61 @@ impl Port {
         }
     }
 
-    async fn serve(
-        self: &Arc<Self>,
-        stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
-        peer: Arc<Peer>,
-        watcher: Watcher,
-    ) {
-        let (head, patience) = (Arc::new(Head::default()), self.settings.transfer_time());
-        let socket = TokioIo::new(Socket::new(stream, head.clone(), patience));
-        let port = self.clone();
-        let service = service_fn(move |request| {
-            let (port, head, peer) = (port.clone(), head.clone(), peer.clone());
-            async move {
-                let response = port.answer(request, &head, peer).await;
-                head.clear();
-                Ok::<_, Infallible>(response)
-            }
+    async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin + 'static, peer: Arc<Peer>, watcher: Watcher) {
+        let (recorder, patience) = (&Arc::new(Recorder::default()), self.settings.transfer_time());
+        let (socket, peer) = (TokioIo::new(Socket::new(stream, recorder.clone(), patience)), &peer);
+        let service = service_fn(|request| async move {
+            let response = self.answer(request, recorder.take(), peer).await;
+            recorder.start();
+            Ok::<_, Infallible>(response)
         });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(MAX_HEAD);
-        builder.title_case_headers(true).half_close(true);
+        builder.title_case_headers(true).half_close(true).writev(false);
         if let Err(error) = watcher.watch(builder.serve_connection(socket, service)).await {
             tracing::debug!("a connection ended: {error}");
         }
     }
 
-    async fn answer(&self, request: hyper::Request<Incoming>, head: &Head, peer: Arc<Peer>) -> Response {
+    /// `bytes` are the request's head, as it was sent.
+    async fn answer(&self, request: hyper::Request<Incoming>, bytes: Vec<u8>, peer: &Arc<Peer>) -> Response {
         let Some(route) = self.routes.find(&decode_path(request.uri().path())) else {
             return FaultFormat::Html.reply(StatusCode::NOT_FOUND, "No flow serves this path.");
         };
-        let outcome = self.exchange(&route, request, head, peer).await;
-        outcome.unwrap_or_else(|(status, detail)| route.fault_format.reply(status, detail))
+        let (Parts { method, uri, version, headers, .. }, mut body) = request.into_parts();
+        let mut head = Head { method, uri, version, headers, bytes, share: Share::new(peer.clone()) };
+        let (fault_format, mut whole, mut limit) =
+            (route.fault_format, Vec::new(), Limit::new(self.settings.transfer_time()));
+        let refuse = |(status, detail): Refusal| fault_format.reply(status, detail);
+        if !head.share.grow(OVERHEAD + 2 * head.bytes.len()) {
+            return refuse(OVERLOADED);
+        }
+        let read = poll_fn(|context| match self.poll_body(context, &mut body, &mut whole, &mut head.share) {
+            Poll::Pending => limit.poll(context).map(|()| Err(TOO_SLOW)),
+            ready => ready,
+        });
+        if let Err(refusal) = read.await {
+            return refuse(refusal);
+        }
+        let mut request = Request { identifier: [0; 24], head: Arc::new(OnDemand(head)), body: whole.into() };
+        let (inbox, reply) = (route.inbox.clone(), self.waiting.add(&mut request, route));
+        if inbox.push(request) { reply.await.unwrap_or_else(|_| refuse(STOPPED)) } else { refuse(STOPPED) }
     }
 
-    async fn exchange(
+    fn poll_body(
         &self,
-        route: &Route,
-        request: hyper::Request<Incoming>,
-        head: &Head,
-        peer: Arc<Peer>,
-    ) -> Result<Response, Refusal> {
-        let (hyper::http::request::Parts { method, uri, version, headers, .. }, body) = request.into_parts();
-        let headers = head.spell(&headers);
-        let mut room =
-            self.reserve(1024 + headers.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>())?;
-        let body = timeout(self.settings.transfer_time(), self.read(body, &mut room)).await.or(Err(TOO_SLOW))??;
-        let (identifier, mut reply) = self.waiting.add();
-        let _awaited = Awaited(&self.waiting, identifier);
-        let request = Request { identifier, method, uri, version, headers, body: body.into(), peer, _room: Some(room) };
-        let again = route.timeouts.as_ref().map(|inbox| (inbox, request.head()));
-        if !route.inbox.push(request) {
-            return Err(STOPPED);
-        }
-        let mut outcome = timeout(route.client_wait, &mut reply).await;
-        if let (Err(_), Some((inbox, request))) = (&outcome, again) {
-            inbox.push(request);
-            outcome = timeout(LAST_CHANCE, reply).await;
-        }
-        let timed_out = |_| {
-            tracing::warn!(flow = route.owner, "no reply was made to a request for {} in time", route.path);
-            NO_REPLY
-        };
-        outcome.map_err(timed_out)?.or(Err(STOPPED))
-    }
-
-    async fn read(&self, mut body: Incoming, room: &mut OwnedSemaphorePermit) -> Result<Vec<u8>, Refusal> {
-        let (mut bytes, limit) = (Vec::new(), u64::from(self.settings.max_body_bytes.get()));
-        while bytes.len() as u64 + body.size_hint().lower() <= limit {
-            let frame = if body.is_end_stream() { None } else { body.frame().await };
-            let Some(frame) = frame else { return Ok(bytes) };
+        context: &mut Context,
+        body: &mut Incoming,
+        whole: &mut Vec<u8>,
+        share: &mut Share,
+    ) -> Poll<Result<(), Refusal>> {
+        while whole.len() as u64 + body.size_hint().lower() <= self.settings.max_body_bytes.get().into() {
+            let frame = if body.is_end_stream() { None } else { ready!(Pin::new(&mut *body).poll_frame(context)) };
+            let Some(frame) = frame else { return Poll::Ready(Ok(())) };
             if let Some(data) = frame.or(Err(UNREADABLE))?.data_ref() {
-                room.merge(self.reserve(data.len())?);
-                bytes.extend_from_slice(data);
+                share.grow(data.len()).then(|| whole.extend_from_slice(data)).ok_or(OVERLOADED)?;
             }
         }
-        Err(TOO_LARGE)
-    }
-
-    fn reserve(&self, bytes: usize) -> Result<OwnedSemaphorePermit, Refusal> {
-        self.room.clone().try_acquire_many_owned(bytes.try_into().or(Err(TOO_LARGE))?).or(Err(OVERLOADED))
-    }
-}
-
-impl Drop for Awaited<'_> {
-    fn drop(&mut self) {
-        self.0.remove(&self.1);
+        Poll::Ready(Err(TOO_LARGE))
     }
 }

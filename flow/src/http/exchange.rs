@@ -1,33 +1,41 @@
-//! A request as a flow is given it, and the callers that wait for replies.
+//! A request as a flow is given it, and the response that it makes.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex};
+use std::convert::Infallible;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use esql_runtime::Text;
-use http_body_util::Full;
-use hyper::{Method, Uri, Version};
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use esql_runtime::headers::OnDemand;
+use hyper::body::{Body, Frame, SizeHint};
+use hyper::header::{AsHeaderName, HOST};
+use hyper::{HeaderMap, Method, Uri, Version};
 
-use crate::engine::locked;
+use super::Identifier;
+use super::fields::header_text;
 
-/// `Destination.HTTP.RequestIdentifier`
-pub type Identifier = [u8; 24];
-pub type Response = hyper::Response<Full<Bytes>>;
-pub(super) type Caller = oneshot::Sender<Response>;
+/// hyper copies each piece of a response behind its head, so that a small one leaves in one plain write.
+const PIECE: usize = 64 << 10;
+
+pub type Response = hyper::Response<Payload>;
 
 pub struct Request {
     pub identifier: Identifier,
+    /// A message's tree holds it too, and reads it only if the flow looks at HTTPInputHeader.
+    pub head: Arc<OnDemand<Head>>,
+    pub body: esql_runtime::Bytes,
+}
+
+pub struct Head {
     pub method: Method,
     pub uri: Uri,
     pub version: Version,
-    /// In the caller's spelling.
-    pub headers: Vec<(Text, Text)>,
-    pub body: esql_runtime::Bytes,
-    pub peer: Arc<Peer>,
-    /// Its share of the memory that all unfinished requests may take.
-    pub(super) _room: Option<OwnedSemaphorePermit>,
+    pub headers: HeaderMap,
+    /// As it was sent, for the spelling of the names. That of a pipelined request is not known.
+    pub(super) bytes: Vec<u8>,
+    pub share: Share,
 }
 
 /// What the requests of one connection have in common.
@@ -36,67 +44,82 @@ pub struct Peer {
     pub local_address: String,
     pub port: u16,
     pub scheme: &'static str,
+    /// How many more bytes the unfinished requests of its port may take.
+    pub(super) room: Arc<AtomicUsize>,
 }
 
-impl Request {
-    pub fn header(&self, name: &str) -> Option<&Text> {
-        header(&self.headers, name)
+/// A request's hold on its connection, and on a part of the port's room.
+pub struct Share {
+    pub peer: Arc<Peer>,
+    bytes: usize,
+}
+
+/// The body of a response.
+#[derive(Default)]
+pub struct Payload(Bytes);
+
+impl std::ops::Deref for Request {
+    type Target = Head;
+
+    fn deref(&self) -> &Head {
+        &self.head.0
+    }
+}
+
+impl Head {
+    pub fn header(&self, name: impl AsHeaderName) -> Option<Text> {
+        self.headers.get(name).map(|value| header_text(value.as_bytes()))
     }
 
     /// As the caller named the server, with any port.
-    pub fn host(&self) -> &str {
-        self.header("host").map_or(&self.peer.local_address, |host| host)
+    pub fn host(&self) -> Text {
+        self.header(HOST).unwrap_or_else(|| self.share.peer.local_address.as_str().into())
     }
 
     pub fn url(&self) -> String {
-        [self.peer.scheme, "://", self.host(), self.uri.path_and_query().map_or("/", |it| it.as_str())].concat()
-    }
-
-    /// The same request with no body, for a Timeout terminal.
-    pub(super) fn head(&self) -> Self {
-        let (method, uri, headers) = (self.method.clone(), self.uri.clone(), self.headers.clone());
-        Self { method, uri, headers, body: Default::default(), peer: self.peer.clone(), _room: None, ..*self }
+        [self.share.peer.scheme, "://", &self.host(), self.uri.path_and_query().map_or("/", |it| it.as_str())].concat()
     }
 }
 
-pub(super) fn header<'a>(headers: &'a [(Text, Text)], name: &str) -> Option<&'a Text> {
-    headers.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value)
-}
+impl Share {
+    pub(super) fn new(peer: Arc<Peer>) -> Self {
+        Self { peer, bytes: 0 }
+    }
 
-pub(super) struct Waiting {
-    /// Tells this process's identifiers from those of an earlier one, which may still lie on a queue.
-    salt: u64,
-    /// The last serial number, and the callers.
-    callers: Mutex<(u64, HashMap<Identifier, Caller, foldhash::fast::RandomState>)>,
-}
-
-impl Default for Waiting {
-    fn default() -> Self {
-        Self { salt: RandomState::new().hash_one(()), callers: Mutex::default() }
+    /// False if there is no room.
+    pub(super) fn grow(&mut self, bytes: usize) -> bool {
+        let fits = self.peer.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok();
+        self.bytes += if fits { bytes } else { 0 };
+        fits
     }
 }
 
-impl Waiting {
-    pub fn add(&self) -> (Identifier, oneshot::Receiver<Response>) {
-        let ((caller, reply), mut identifier) = (oneshot::channel(), [0; 24]);
-        let (serial, callers) = &mut *locked(&self.callers);
-        *serial += 1;
-        identifier[..4].copy_from_slice(b"EVHT");
-        identifier[8..16].copy_from_slice(&self.salt.to_be_bytes());
-        identifier[16..].copy_from_slice(&serial.to_be_bytes());
-        callers.insert(identifier, caller);
-        (identifier, reply)
+impl Drop for Share {
+    fn drop(&mut self) {
+        self.peer.room.fetch_add(self.bytes, Relaxed);
+    }
+}
+
+impl<T: Into<Bytes>> From<T> for Payload {
+    fn from(bytes: T) -> Self {
+        Self(bytes.into())
+    }
+}
+
+impl Body for Payload {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let piece = if self.0.len() > PIECE { self.0.split_to(PIECE) } else { std::mem::take(&mut self.0) };
+        Poll::Ready((!piece.is_empty()).then(|| Ok(Frame::data(piece))))
     }
 
-    pub fn has(&self, identifier: &Identifier) -> bool {
-        locked(&self.callers).1.contains_key(identifier)
+    fn is_end_stream(&self) -> bool {
+        self.0.is_empty()
     }
 
-    pub fn remove(&self, identifier: &Identifier) -> Option<Caller> {
-        locked(&self.callers).1.remove(identifier)
-    }
-
-    pub fn abandon_all(&self) {
-        locked(&self.callers).1.clear();
+    fn size_hint(&self) -> SizeHint {
+        SizeHint::with_exact(self.0.len() as u64)
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use chrono::{SubsecRound, Utc};
 use esql_runtime::domain::DomainId;
-use esql_runtime::headers::{self, HttpRequest};
+use esql_runtime::headers::{self, HeaderFields};
 use esql_runtime::message::{Assembly, Properties};
 use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{CodePage, Exception, Result, Text, Value};
@@ -12,6 +12,7 @@ use hyper::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Version};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use super::exchange::Head;
 use super::{Identifier, Request};
 use crate::engine::{Context, Written, paths};
 
@@ -58,27 +59,44 @@ pub fn properties(base: &Properties, content_type: Option<&Text>) -> Properties 
     }
 }
 
-/// Adds HTTPInputHeader and the request's identifier.
-pub fn add_request(context: &mut Context, message: Assembly, request: &Request) -> Result<()> {
-    let content_types = [request.header("content-type").cloned().unwrap_or_default(), Text::EMPTY];
-    *context.worker.local() = Current { identifier: Some(request.identifier), content_types };
-    let (tree, peer, host) = (&mut context.vm.tree, &request.peer, request.host());
-    let sent = request.headers.iter().map(|(name, value)| (&**name, &**value));
-    let header = HttpRequest {
-        command: &[request.method.as_str(), " ", &request.url(), " ", version(request)].concat(),
-        headers: &sent.filter(|(name, _)| !is_original(name) && !is_among(&ADDED, name)).collect::<Vec<_>>(),
-        server_name: host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |(name, _)| name),
-        server_port: peer.port,
-        remote_address: &peer.remote_address,
-        remote_host: &peer.remote_address,
-        scheme: peer.scheme,
-        query: request.uri.query(),
-    };
-    headers::add_http_input(tree, message.root, &header)?;
+/// Adds HTTPInputHeader and the request's identifier. `content_type` is the request's.
+pub fn add_request(context: &mut Context, message: Assembly, request: &Request, content_type: Text) -> Result<()> {
+    *context.worker.local() =
+        Current { identifier: Some(request.identifier), content_types: [content_type, Text::EMPTY] };
+    let tree = &mut context.vm.tree;
+    headers::add_on_demand(tree, message.root, DomainId::HTTP_INPUT_HEADER, request.head.clone())?;
     paths::set(tree, message.local_environment, &REQUEST_IDENTIFIER, Value::Blob(request.identifier[..].into()))
 }
 
-pub fn version(request: &Request) -> &'static str {
+/// HTTPInputHeader, in IBM's order.
+impl HeaderFields for Head {
+    fn each(&self, add: &mut dyn FnMut(&str, Text)) {
+        let lines = || self.bytes.split(|&byte| byte == b'\n').skip(1).take_while(|line| line.len() > 1);
+        for (name, value) in self.headers.iter().map(|(name, value)| (name.as_str(), value)) {
+            let is_it = |line: &&[u8]| {
+                line.get(name.len()) == Some(&b':') && line[..name.len()].eq_ignore_ascii_case(name.as_bytes())
+            };
+            if !is_original(name) && !is_among(&ADDED, name) {
+                let spelt =
+                    lines().find(is_it).map_or_else(|| usual_spelling(name), |it| header_text(&it[..name.len()]));
+                add(&spelt, header_text(value.as_bytes()));
+            }
+        }
+        let (peer, host) = (&self.share.peer, self.host());
+        let added = [
+            ("X-Original-HTTP-Command", &*[self.method.as_str(), " ", &self.url(), " ", version(self)].concat()),
+            ("X-Server-Name", host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(&host, |(name, _)| name)),
+            ("X-Server-Port", &peer.port.to_string()),
+            ("X-Remote-Addr", &peer.remote_address),
+            ("X-Remote-Host", &peer.remote_address),
+            ("X-Scheme", peer.scheme),
+        ];
+        let query = self.uri.query().map(|query| ("X-Query-String", query));
+        added.into_iter().chain(query).for_each(|(name, value)| add(name, value.into()));
+    }
+}
+
+pub fn version(request: &Head) -> &'static str {
     if request.version == Version::HTTP_10 { "HTTP/1.0" } else { "HTTP/1.1" }
 }
 

@@ -15,6 +15,7 @@ mod routes;
 mod settings;
 mod socket;
 mod tls;
+mod waiting;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
@@ -24,13 +25,14 @@ use esql_runtime::{Exception, ExceptionKind, Result};
 pub use self::client::{Call, Client, Fetched};
 pub use self::connection::Port;
 pub use self::endpoint::{Endpoint, Handler};
-use self::exchange::Waiting;
-pub use self::exchange::{Identifier, Request, Response};
+pub use self::exchange::{Request, Response};
 pub use self::fault::FaultFormat;
 pub use self::reactor::Inbox;
 use self::reactor::Reactor;
 pub use self::routes::{Route, Routes};
 pub use self::settings::HttpSettings;
+pub use self::waiting::Identifier;
+use self::waiting::Waiting;
 use crate::engine::{Server, Service, locked};
 
 /// A port is opened when the first flow needs it.
@@ -45,7 +47,9 @@ pub struct Listeners {
 impl Service for Listeners {
     fn create(server: &Arc<Server>) -> Result<Self> {
         let reactor = Reactor::start().map_err(|error| misconfigured(format!("cannot start a listener: {error}")))?;
-        Ok(Self { reactor, waiting: Arc::default(), settings: server.settings.http.clone(), ports: Mutex::default() })
+        let waiting = Arc::<Waiting>::default();
+        reactor.runtime.spawn(waiting.clone().keep_time());
+        Ok(Self { reactor, waiting, settings: server.settings.http.clone(), ports: Mutex::default() })
     }
 
     fn settle(&self) {

@@ -15,7 +15,8 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
-use super::exchange::{Caller, Request, Response};
+use super::waiting::Caller;
+use super::{Request, Response};
 use crate::engine::{Stop, locked};
 
 const TICK: Duration = Duration::from_millis(1);

@@ -259,6 +259,12 @@ impl Tree {
         self.share_body(body, origin);
     }
 
+    /// Gives the childless `parent` what `reader` adds, on demand. Unlike a body, it is never written as it arrived.
+    pub(crate) fn add_unread(&mut self, parent: NodeId, reader: Arc<dyn Reader>) {
+        let origin = self.add_origin(reader);
+        self.add_gap(parent, Place { origin, ..Place::default() }.into(), self.domain(parent), 0);
+    }
+
     pub(super) fn share_body(&mut self, body: NodeId, origin: OriginId) {
         self.touch(body);
         self.add_gap(body, Place { origin, ..Place::default() }.into(), self.domain(body), 0);

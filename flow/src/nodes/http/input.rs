@@ -45,16 +45,17 @@ impl Handler for HttpInput {
             Err(refusal) => return Ok(Some(*refusal)),
         };
         let domain = if exit == Exit::OUT { self.format.domain } else { DomainId::BLOB };
+        let content_type = request.header(hyper::header::CONTENT_TYPE);
         let arrival = Arrival {
             domain,
             options: &self.format.options,
-            properties: fields::properties(&self.format.properties, request.header("content-type")),
+            properties: fields::properties(&self.format.properties, content_type.as_ref()),
             body: (!request.body.is_empty() || domain == DomainId::BLOB).then(|| request.body.clone().into()),
             exit,
             fault: None,
         };
         instance.process(arrival, |context, message| {
-            fields::add_request(context, message, request)?;
+            fields::add_request(context, message, request, content_type.unwrap_or_default())?;
             let (tree, local_environment) = (&mut context.vm.tree, message.local_environment);
             if self.parses_query || self.label_prefix.is_some() || self.api.is_some() {
                 self.describe(tree, local_environment, request)?;

@@ -31,7 +31,7 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
 impl Node for HttpReply {
     fn evaluate(&self, context: &mut Context, message: Assembly) -> Result<()> {
         let identifier = identifier(context, message)?;
-        let mut body = Vec::with_capacity(2048);
+        let mut body = Vec::with_capacity(1024);
         let tree = &mut context.vm.tree;
         let written = write_body(tree, message.root, &self.options, &mut body, None)?;
         let own = tree.child_named(message.root, "HTTPReplyHeader")?;

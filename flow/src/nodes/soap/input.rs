@@ -133,12 +133,12 @@ impl SoapInput {
             message_set: self.options.message_set.clone(),
             reply_identifier: request.identifier,
             reply_protocol: "SOAP-AXIS2".into(),
-            ..fields::properties(&Properties::default(), request.header("content-type"))
+            ..fields::properties(&Properties::default(), request.header("content-type").as_ref())
         };
         let message = Assembly::new(&mut context.vm.tree);
         message.pin(&mut context.vm.tree);
         properties.add_to(&mut context.vm.tree, message.root);
-        fields::add_request(context, message, request)?;
+        fields::add_request(context, message, request, properties.content_type.clone())?;
         let identifier = Value::Blob(request.identifier[..].into());
         paths::set(&mut context.vm.tree, message.local_environment, &REPLY_IDENTIFIER, identifier)?;
         Ok((message, properties))
@@ -189,8 +189,9 @@ impl SoapInput {
 fn choose<'w>(wsdl: &'w Wsdl, tree: &Tree, payload: Option<NodeId>, request: &Request) -> Result<&'w Operation> {
     let name = payload.map(|payload| (tree.namespace(payload).as_str(), tree.local_name(payload).as_str()));
     let mut fitting = wsdl.operations.iter().filter(|it| it.request.as_ref().map(|it| (&*it.0, &*it.1)) == name);
-    let in_type = || request.header("content-type")?.split(';').find_map(|it| it.trim().strip_prefix("action="));
-    let action = request.header("soapaction").map(Text::as_str).or_else(in_type).unwrap_or_default();
+    let (content_type, action) = (request.header("content-type"), request.header("soapaction"));
+    let in_type = || content_type.as_ref()?.split(';').find_map(|it| it.trim().strip_prefix("action="));
+    let action = action.as_ref().map(Text::as_str).or_else(in_type).unwrap_or_default();
     let chosen = fitting.clone().find(|it| it.action == action.trim().trim_matches('"')).or_else(|| fitting.next());
     chosen.ok_or_else(|| {
         let what = name.map_or("an empty Body".into(), |(namespace, local)| format!("{{{namespace}}}:{local}"));
