@@ -128,6 +128,7 @@ impl Properties {
 
 impl Tree {
     /// The body of a message: the last child of its root that has a body's parser.
+    #[inline]
     pub fn body_of(&mut self, root: NodeId) -> Result<Option<NodeId>> {
         let mut at = self.neighbour(root, Position::LastChild, &Filter::ANY)?;
         let mut stray = None;
@@ -139,15 +140,11 @@ impl Tree {
             }
             at = self.neighbour(child, Position::PreviousSibling, &Filter::ANY)?;
         }
-        let Some(stray) = stray else { return Ok(None) };
-        let name = self.local_name(stray);
-        let text = format!(
-            "the message has no body, and '{name}' under its root is not a domain such as XMLNSC or JSON; a REFERENCE to a field that does not exist yet points at the root, so CREATE FIELD first"
-        );
-        Err(Exception::parser(2310, text).with_inserts([name.clone().into()]))
+        stray.map_or(Ok(None), |stray| Err(no_body(self.local_name(stray))))
     }
 
     /// The CCSID and Encoding that the siblings before `body` give it. Properties outranks the other headers.
+    #[inline]
     pub fn encoding_of(&mut self, body: NodeId) -> Result<(Option<i64>, Option<i64>)> {
         let (mut ccsid, mut encoding) = (None, None);
         let mut at = self.neighbour(body, Position::PreviousSibling, &Filter::ANY)?;
@@ -174,6 +171,7 @@ impl Tree {
     }
 
     /// A field that is absent, or is 0 or below (MQ's "inherit"), says nothing.
+    #[inline(never)]
     fn header_number(&mut self, header: NodeId, name: Atom) -> Result<Option<i64>> {
         let Some(field) = self.child(header, &Filter::named(Name::plain(name)))? else { return Ok(None) };
         let number = match self.own_value(field) {
@@ -190,6 +188,7 @@ impl Tree {
     }
 
     /// The code page in which the body of a message is written.
+    #[inline]
     pub fn code_page_of(&mut self, body: NodeId) -> Result<CodePage> {
         let parser = self.domain(body).parser()?;
         if !parser.has_code_page() {
@@ -240,6 +239,14 @@ impl Tree {
             }
         }
     }
+}
+
+#[cold]
+fn no_body(name: &Text) -> Box<Exception> {
+    let text = format!(
+        "the message has no body, and '{name}' under its root is not a domain such as XMLNSC or JSON; a REFERENCE to a field that does not exist yet points at the root, so CREATE FIELD first"
+    );
+    Exception::parser(2310, text).with_inserts([name.clone().into()])
 }
 
 impl ExceptionKind {

@@ -45,7 +45,7 @@ impl<'a> Printer<'a> {
     fn write(&mut self, tree: &mut Tree, body: NodeId) -> Result<()> {
         let mut drain = Stream { sink: self.sink, event: Event::Output };
         let mut out = Output::new(self.buffer, Some(&mut drain), tree.code_page_of(body)?);
-        let outcome = tree.write(body, &Options::default(), &mut out);
+        let outcome = tree.write(body, Options::NONE, &mut out);
         if !self.job.writes_files && tree.domain(body).parser()?.is_text() {
             out.text.push(b'\n');
         }

@@ -68,6 +68,7 @@ impl Vm {
         self.bring(Cursor::at(&self.tree, field, false), anchor.shared)
     }
 
+    #[inline(always)]
     pub(super) fn delete(&mut self, field: FieldReg, position: Option<Position>) -> Result<()> {
         self.with_field(self.cursor(field), |tree, field| {
             let doomed = position.map_or(Ok(Some(field)), |position| tree.neighbour(field, position, &Filter::ANY))?;

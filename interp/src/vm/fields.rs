@@ -277,12 +277,15 @@ fn copy_to(
     {
         snapshot = Some(tree.snapshot(source)?);
     }
-    let copied = paths::create(tree, registers, deepest, missing).and_then(|target| {
-        if take_name && tree.name(target) == Name::NONE {
-            tree.take_identity(target, source, steps.last().is_none_or(|step| !step.has_kind()));
+    let copied = match paths::create(tree, registers, deepest, missing) {
+        Ok(target) => {
+            if take_name && tree.name(target) == Name::NONE {
+                tree.take_identity(target, source, steps.last().is_none_or(|step| !step.has_kind()));
+            }
+            tree.copy(target, snapshot.unwrap_or(source))
         }
-        tree.copy(target, snapshot.unwrap_or(source))
-    });
-    snapshot.inspect(|&snapshot| tree.delete(snapshot));
+        Err(exception) => Err(exception),
+    };
+    snapshot.inspect(|&snapshot| tree.free_loose(snapshot));
     copied
 }

@@ -83,6 +83,18 @@ pub struct Options {
 }
 
 impl Options {
+    /// The default, with nothing to build or drop.
+    pub const NONE: &Self = &Self {
+        bits: 0,
+        message_set: Text::EMPTY,
+        message_type: Text::EMPTY,
+        format: Text::EMPTY,
+        opaque_elements: Vec::new(),
+        encoding: 0,
+        models: None,
+        wsdl: Text::EMPTY,
+    };
+
     #[inline]
     pub fn validates(&self) -> bool {
         self.bits & options::VALIDATE_CONTENT_AND_VALUE != 0

@@ -11,6 +11,8 @@ use crate::Value;
 /// The slots that are kept from one message to the next, and that are added when none is free.
 const SLOTS_KEPT: usize = 64 << 10;
 const SLOTS_AT_ONCE: usize = 64;
+/// For each slot, as tidying looks at them all.
+const FREES_BEFORE_TIDYING: usize = 8;
 
 pub(super) struct Arena {
     /// The first is a sentinel that no reference matches.
@@ -19,12 +21,14 @@ pub(super) struct Arena {
     pub used: usize,
     free: NodeId,
     pub live: usize,
+    /// The slots that have been freed since the free ones were last in order.
+    freed: usize,
 }
 
 impl Default for Arena {
     fn default() -> Self {
         let sentinel = Node { generation: u32::MAX, flags: flag::FREE, ..Node::default() };
-        Self { nodes: vec![sentinel], used: 1, free: NodeId::NONE, live: 0 }
+        Self { nodes: vec![sentinel], used: 1, free: NodeId::NONE, live: 0, freed: 0 }
     }
 }
 
@@ -104,27 +108,53 @@ impl Arena {
 
     /// Frees `first`, the siblings after it and all under them, and tells `forget` of each that has an entry in a
     /// table. It uses no stack, as a program can nest fields without limit.
+    ///
+    /// The slots are used again in the same order, which keeps neighbours in the tree neighbours in memory.
     #[inline(always)]
     pub fn free_from(&mut self, first: NodeId, mut forget: impl FnMut(NodeId)) {
-        let (nodes, mut free, mut at, mut freed) = (self.nodes.as_mut_slice(), self.free, first, 0);
-        while let Some(id) = at.get() {
-            let node = &mut nodes[id.0 as usize];
+        let (nodes, mut at, mut freed) = (self.nodes.as_mut_slice(), first, 1);
+        loop {
+            let node = &mut nodes[at.0 as usize];
             if node.is(flag::INDEXED | flag::STAMPED) {
-                forget(id);
+                forget(at);
             }
-            (at, free, freed) = (node.vacate(free), id, freed + 1);
-            if let Node { first: first @ NodeId(1..), last, .. } = *node {
-                nodes[last.0 as usize].next = mem::replace(&mut at, first);
+            node.vacate();
+            at = if let Some(child) = node.first.get() {
+                let last = node.last;
+                nodes[last.0 as usize].next = mem::replace(&mut node.next, child);
+                child
+            } else if let Some(next) = node.next.get() {
+                next
+            } else {
+                node.next = mem::replace(&mut self.free, first);
+                break;
+            };
+            freed += 1;
+        }
+        self.live -= freed;
+        self.freed += freed;
+    }
+
+    /// Now and then chains the free slots by their address again. Each freeing cuts the chain, and following one that
+    /// has been shuffled misses the processor's cache at every link.
+    pub fn tidy(&mut self) {
+        if self.freed < FREES_BEFORE_TIDYING * self.used {
+            return;
+        }
+        (self.free, self.freed) = (NodeId::NONE, 0);
+        for (id, node) in self.nodes[..self.used].iter_mut().enumerate().skip(1).rev() {
+            if node.is(flag::FREE) {
+                node.next = mem::replace(&mut self.free, NodeId(id as u32));
             }
         }
-        (self.free, self.live) = (free, self.live - freed);
     }
 
     pub fn clear(&mut self) {
         for node in &mut self.nodes[1..self.used] {
-            node.vacate(NodeId::NONE);
+            node.vacate();
+            node.next = NodeId::NONE;
         }
-        (self.used, self.free, self.live) = (1, NodeId::NONE, 0);
+        (self.used, self.free, self.live, self.freed) = (1, NodeId::NONE, 0, 0);
         self.nodes.truncate(SLOTS_KEPT);
         self.nodes.shrink_to(SLOTS_KEPT);
     }
@@ -164,14 +194,13 @@ impl Node {
         next_free
     }
 
-    /// Makes this a free slot, which no reference matches, and gives what was its next sibling.
+    /// Makes this a free slot, which no reference matches.
     #[inline(always)]
-    fn vacate(&mut self, next_free: NodeId) -> NodeId {
+    fn vacate(&mut self) {
         if self.value.may_own_memory() {
             self.value.clear();
         }
         self.flags = flag::FREE;
         self.generation = self.generation.wrapping_add(1);
-        mem::replace(&mut self.next, next_free)
     }
 }

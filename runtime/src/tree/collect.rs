@@ -220,6 +220,7 @@ impl Tree {
         for id in marked {
             self.nodes[id].flags &= !flag::MARKED;
         }
+        self.nodes.tidy();
         self.plan_next_collection(survey);
     }
 

@@ -167,7 +167,9 @@ impl Tree {
         let field = &mut self.nodes[node];
         if field.is(flag::ROOT) {
             field.value.clear();
-            self.delete_children(node);
+            if field.first != NodeId::NONE {
+                self.delete_children(node);
+            }
         } else {
             self.free_loose(node);
         }
@@ -191,7 +193,6 @@ impl Tree {
         }
     }
 
-    #[inline(always)]
     pub fn delete_children(&mut self, parent: NodeId) {
         if self.may_have_children(parent) {
             let first = self.unlink_children(parent);
@@ -223,6 +224,7 @@ impl Tree {
     }
 
     /// Empties `parent`, and gives its first child.
+    #[inline(always)]
     fn unlink_children(&mut self, parent: NodeId) -> NodeId {
         self.touch(parent);
         self.drop_index(parent);
@@ -255,9 +257,20 @@ impl Tree {
     /// Gives a field a value as SET does: a plain Name field becomes a NameValue one.
     #[inline(always)]
     pub fn assign(&mut self, node: NodeId, value: Value) {
-        self.set_value(node, value);
-        let field = &self.nodes[node];
-        if field.kind == field_type::NAME && !field.domain.keeps_text_in_children() {
+        let field = &mut self.nodes[node];
+        field.value.set(value);
+        let is_retyped = field.kind == field_type::NAME && !field.domain.keeps_text_in_children();
+        if field.is(flag::UNCHANGED | flag::CONTENT | flag::COUNTED) || field.value.may_own_memory() {
+            self.note_assignment(node, is_retyped);
+        } else if is_retyped {
+            field.kind = field_type::NAME_VALUE;
+        }
+    }
+
+    #[inline(never)]
+    fn note_assignment(&mut self, node: NodeId, is_retyped: bool) {
+        self.note_new_value(node);
+        if is_retyped {
             self.set_kind(node, field_type::NAME_VALUE);
         }
     }

@@ -19,6 +19,7 @@ mod index;
 mod navigate;
 mod pack;
 mod page;
+mod reader;
 mod stats;
 mod survey;
 mod unread;
@@ -32,8 +33,8 @@ use foldhash::HashMap;
 pub use edit::Position;
 pub use filter::Filter;
 pub(crate) use pack::PackedFields;
+pub use reader::{Builder, OriginId, Place, Reach, Reader, Rest, Span, Unread};
 pub use stats::{FIELD_BYTES, ParserEvent, ParserWatch};
-pub use unread::{Builder, OriginId, Place, Reach, Reader, Rest, Span, Unread};
 pub use walk::{Met, Walk};
 
 use self::arena::Arena;
@@ -314,11 +315,6 @@ impl Tree {
     #[inline]
     pub fn may_have_children(&self, node: NodeId) -> bool {
         self.nodes[node].first != NodeId::NONE
-    }
-
-    /// Whether some children of the field are not in memory.
-    pub fn has_unparsed_children(&self, node: NodeId) -> bool {
-        self.nodes.from(self.nodes[node].first).any(|child| self.nodes[child].is(flag::GAP))
     }
 
     /// The children that are in memory. Attributes always are.

@@ -59,17 +59,18 @@ impl Tree {
     fn glance(&self, parent: NodeId, matches: impl Fn(&Node) -> bool) -> Option<NodeId> {
         let field = &self.nodes[parent];
         let (mut at, mut left) = (field.first, if field.is(flag::INDEXED) { GLANCE_IF_INDEXED } else { WIDE });
-        while at != NodeId::NONE {
+        while left > 0 {
             let child = &self.nodes[at];
-            if child.is(flag::GAP) || left == 0 {
-                return None;
+            // The end of a list is the sentinel, which is free.
+            if child.is(flag::GAP | flag::FREE) {
+                return (at == NodeId::NONE).then_some(at);
             }
             if matches(child) {
-                break;
+                return Some(at);
             }
             (at, left) = (child.next, left - 1);
         }
-        Some(at)
+        None
     }
 
     /// The first child with a name in no namespace.
@@ -99,11 +100,16 @@ impl Tree {
         }
     }
 
+    #[inline]
     pub fn nth_last_child(&mut self, parent: NodeId, filter: &Filter, n: u64) -> Result<Option<NodeId>> {
         let last = self.nodes[parent].last;
         if n == 1 && !self.nodes[last].is(flag::GAP | flag::FREE) && filter.matches(&self.nodes[last]) {
             return Ok(Some(last));
         }
+        self.count_back(parent, filter, n)
+    }
+
+    fn count_back(&mut self, parent: NodeId, filter: &Filter, n: u64) -> Result<Option<NodeId>> {
         match self.count_children(parent, filter)?.checked_sub(n) {
             Some(before) => self.nth_child(parent, filter, before + 1),
             None => Ok(None),
