@@ -186,7 +186,7 @@ impl Stage {
             let items = &mut infoset.items[step.first_item..];
             has_ended = step.event == Event::Left || matches!(step.after, Cursor::End);
             match step.event {
-                Event::Entered => entered = Some((step.before, step.start.0, names[items[0].name.qualified as usize])),
+                Event::Entered => entered = Some((*step.before, step.start.0, names[items[0].name.qualified as usize])),
                 Event::Left => {}
                 Event::Elements { .. } if items.is_empty() => return !has_added || self.is_in_own_array(step),
                 Event::Elements { are_kept } => {

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 
 use esql_runtime::CodePage;
 use esql_runtime::tree::Tree;
-use support::{FORMATS, described, parse, tree_with, write};
+use support::{FORMATS, check_shortcuts, described, parse, tree_with, write};
 
 thread_local!(static TREE: RefCell<Tree> = RefCell::new(tree_with(FORMATS)));
 
@@ -18,6 +18,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let page = CodePage::new([1208, 500, 1201, 943][usize::from(choice / 4 % 4)], 0).unwrap();
     TREE.with_borrow_mut(|tree| {
         tree.reset();
+        check_shortcuts(tree, message, bytes, page);
         let [built, skipped] = [(); 2].map(|()| parse(tree, message, bytes, page).expect("opening reads nothing"));
         let (fields, verdict) = (described(tree, built), tree.check_unread(skipped));
         assert_eq!(fields.is_ok(), verdict.is_ok(), "built: {fields:?}, skipped: {verdict:?}");

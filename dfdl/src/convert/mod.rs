@@ -179,23 +179,23 @@ fn unscaled(value: &Value, scale: i32) -> Result<i128, String> {
 
 /// The number that up to 34 decimal digits spell. One above 9 is `malformed`.
 #[inline(always)]
-fn from_digits(mut digits: impl Iterator<Item = u8>, malformed: Misfit) -> Result<i128, Misfit> {
-    let mut short = 0;
-    while let Some(digit) = digits.next() {
+fn from_digits(digits: impl Iterator<Item = u8>, malformed: Misfit) -> Result<i128, Misfit> {
+    if digits.size_hint().1.is_none_or(|count| count > 18) {
+        return from_many_digits(digits, malformed);
+    }
+    let mut number = 0;
+    for digit in digits {
         if digit > 9 {
             return Err(malformed);
         }
-        short = short * 10 + u64::from(digit);
-        if short >= 10u64.pow(18) {
-            return with_more_digits(short.into(), digits, malformed);
-        }
+        number = number * 10 + i64::from(digit);
     }
-    Ok(short.into())
+    Ok(number.into())
 }
 
-#[cold]
-fn with_more_digits(start: i128, mut digits: impl Iterator<Item = u8>, malformed: Misfit) -> Result<i128, Misfit> {
-    digits.try_fold(start, |number, digit| match digit {
+#[inline(never)]
+fn from_many_digits(mut digits: impl Iterator<Item = u8>, malformed: Misfit) -> Result<i128, Misfit> {
+    digits.try_fold(0, |number, digit| match digit {
         10.. => Err(malformed),
         _ if number >= 10i128.pow(33) => Err("has more than 34 digits"),
         _ => Ok(number * 10 + i128::from(digit)),

@@ -1,4 +1,4 @@
-//! A quicker way through the commonest fields: required, and with nothing around them.
+//! A quicker way through the commonest fields: those that occur at most once, with nothing around them.
 //!
 //! It takes a field only when the general way would give the same, and otherwise changes nothing.
 
@@ -22,6 +22,7 @@ pub struct Shortcut {
     /// The least and the greatest value of a type whose values are all INTEGERs.
     integers: Option<(i64, i64)>,
     charset: &'static Charset,
+    is_optional: bool,
     /// In bytes. `None` for a delimited field.
     length: Option<usize>,
     /// The length is one in bytes only if they are ASCII.
@@ -34,7 +35,9 @@ pub struct Shortcut {
 impl Shortcut {
     pub fn of(term: &Arc<Term>) -> Option<Self> {
         let (element, format) = (term.element()?, term.formats.fixed()?);
-        let (Content::Simple(leaf), Count::Once, true) = (&element.content, &element.count, element.is_bare) else {
+        let (Content::Simple(leaf), Count::Once | Count::Implicit, 1, true) =
+            (&element.content, &element.count, element.max_occurs, element.is_bare)
+        else {
             return None;
         };
         let charset = format.charset;
@@ -56,8 +59,9 @@ impl Shortcut {
         let string = format.padding.only_trailing().filter(|_| matches!(format.conversion, Conversion::String));
         let needs_ascii = length.is_some() && element.units == Units::Characters && charset.width != 1;
         let (term, name, primitive) = (term.clone(), element.name, leaf.primitive);
+        let is_optional = element.min_occurs == 0;
         let integers = primitive.integers().map(|range| range.into_inner());
-        Some(Self { term, name, primitive, integers, charset, length, needs_ascii, quote, string })
+        Some(Self { term, name, primitive, integers, charset, is_optional, length, needs_ascii, quote, string })
     }
 }
 
@@ -148,6 +152,9 @@ impl Parser<'_> {
             Some(separator) => (*input.bytes.get(self.at)? == separator).then_some(self.at + 1)?,
             None => self.at,
         };
+        if field.is_optional && start > self.at && scope.has_longer_at(input, self.at, 1) {
+            return None;
+        }
         if let Some(length) = field.length {
             let content = input.bytes.get(start..start + length)?;
             return (!field.needs_ascii || content.is_ascii()).then_some(start..start + length);

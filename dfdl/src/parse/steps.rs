@@ -49,8 +49,8 @@ impl Position {
 impl Cursor {
     /// The array that this is in, if each occurrence from here on is parsed in the same way.
     #[inline]
-    pub fn steady(self) -> Option<((usize, usize), Occurs)> {
-        let Self::In(Position { plan, member, occurs: Some(occurs), .. }) = self else { return None };
+    pub fn steady(&self) -> Option<((usize, usize), Occurs)> {
+        let Self::In(Position { plan, member, occurs: Some(occurs), .. }) = *self else { return None };
         (occurs.passed >= occurs.min.max(1) || occurs.passed > 0 && occurs.min == occurs.max)
             .then_some(((plan, member), occurs))
     }
@@ -74,10 +74,10 @@ pub enum Event {
     Left,
 }
 
-pub struct Step {
+pub struct Step<'a> {
     pub event: Event,
-    pub before: Cursor,
-    pub after: Cursor,
+    pub before: &'a Cursor,
+    pub after: &'a Cursor,
     /// The byte and the bit.
     pub start: (u64, u8),
     pub end: u64,
@@ -112,29 +112,31 @@ impl Progress {
             (parser.at, parser.bit) = ((self.place.0 - window.start) as usize, self.place.1);
             parser.fault = fault;
             fault = loop {
-                let (mark, mut after, known_fault) = (parser.mark(), self.cursor, parser.fault.clone());
+                let (mark, before, known_fault) = (parser.mark(), self.cursor, parser.fault.clone());
                 (parser.started, parser.furthest, parser.retries) = (parser.at, parser.at, 0);
-                let outcome = parser.step(&mut after);
+                let outcome = parser.step(&mut self.cursor);
                 if wanted_more.get() && !window.is_last {
                     parser.go_back(mark);
+                    self.cursor = before;
                     break known_fault;
                 }
                 let (Ok(event), None) = (outcome, &parser.invalid) else {
                     let fault = parser.invalid.take().filter(|_| outcome.is_ok()).or(parser.fault.take());
                     parser.go_back(mark);
+                    self.cursor = before;
                     return Ok(Err(fault));
                 };
                 let end = window.start + parser.at as u64;
+                let start = std::mem::replace(&mut self.place, (end, parser.bit));
                 let step =
-                    Step { event, before: self.cursor, after, start: self.place, end, first_item: mark.extent.items };
-                (self.cursor, self.place) = (after, (end, parser.bit));
+                    Step { event, before: &before, after: &self.cursor, start, end, first_item: mark.extent.items };
                 let goes_on = take(&step, parser.infoset);
                 match event {
                     Event::Elements { are_kept: false } => parser.infoset.items.truncate(step.first_item),
                     Event::Left if let Some(left) = parser.infoset.open.pop() => parser.infoset.items.truncate(left),
                     _ => {}
                 }
-                if !goes_on || matches!(after, Cursor::End) {
+                if !goes_on || matches!(self.cursor, Cursor::End) {
                     return Ok(Ok(()));
                 }
             };

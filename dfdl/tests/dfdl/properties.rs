@@ -2,7 +2,7 @@
 
 use esql_runtime::CodePage;
 
-use crate::support::{described, parse, tree_with, write};
+use crate::support::{check_shortcuts, described, parse, tree_with, write};
 
 /// `content` is that of the root, with `<e` for an element, and `d:` for `dfdl:`.
 fn schema(content: &str) -> String {
@@ -175,4 +175,47 @@ fn backtracking_has_a_limit() {
         d:ref='Fixed' d:length='0' d:occursCountKind='expression' d:occursCount='{../n}'/><e name='z' type='string'
         d:ref='Fixed' d:length='{fn:count(../a)}'/></sequence>";
     refuses(content, b"4000000000;", "past its limit");
+}
+
+#[test]
+fn shortcuts_give_what_the_general_way_gives() {
+    let fixed = |length: usize, more: &str| format!("d:ref='Fixed' d:length='{length}' {more}");
+    // Each kind of field, with the parts that its values are made of. `_` stands for a blank.
+    let kinds = [
+        ("type='string'".into(), "a_é_€ some_more_words ; \t"),
+        ("type='string' d:escapeSchemeRef='Quotes' nillable='true'".into(), "\"a,\"\"\" b long_enough_to_share"),
+        ("type='string' d:textTrimKind='padChar' minOccurs='0'".into(), "_ ________________ a é"),
+        ("type='string' d:textTrimKind='padChar' d:textStringJustification='right' nillable='true'".into(), "_ a"),
+        ("type='byte' minOccurs='0'".into(), "1 2 7 8"),
+        ("type='unsignedByte'".into(), "2 5 6"),
+        ("type='long' default='5'".into(), "1 0 922337203"),
+        ("type='decimal' d:textNumberPattern='0.0'".into(), "1 .5 00 123456789"),
+        ("type='integer' nillable='true'".into(), "1 -1 0"),
+        (fixed(2, "type='string' nillable='true'"), "_ a é"),
+        (fixed(40, "type='string'"), "____________________ twenty_letters______ é___________________"),
+        (fixed(4, "type='int' d:textNumberRep='zoned' d:textNumberPattern='0000+'"), "00 12 3q"),
+    ];
+    let mut parsed = 0;
+    for seed in 0..100 {
+        let random = &mut fastrand::Rng::with_seed(seed);
+        let fields: Vec<_> = (0..random.usize(1..4)).filter_map(|_| random.choice(&kinds)).collect();
+        let elements: String = fields.iter().map(|(attributes, _)| format!("<e name='a' {attributes}/>")).collect();
+        let (terminator, end) = random.choice([("%NL;", "\n"), (",,", ",,"), ("| ~ ^", "~")]).unwrap();
+        let tree = &mut tree_with(&schema(&format!(
+            "<sequence><e name='row' maxOccurs='unbounded' d:terminator='{terminator}'><complexType>
+             <sequence d:separator=','>{elements}</sequence></complexType></e></sequence>"
+        )));
+        for _ in 0..40 {
+            let mut value = |(attributes, parts): &&(String, &str)| -> String {
+                let parts: Vec<_> = parts.split(' ').collect();
+                let count = if attributes.contains("Fixed") { 2 } else { random.usize(..4) };
+                (0..count).map(|_| parts[random.usize(..parts.len())].replace('_', " ")).collect()
+            };
+            let row = fields.iter().map(&mut value).collect::<Vec<_>>().join(",") + end;
+            let (page, mut bytes) = (CodePage::new(random.choice([1208, 1252, 1140]).unwrap(), 0).unwrap(), Vec::new());
+            page.encode(&row.repeat(10), &mut bytes).unwrap();
+            parsed += usize::from(check_shortcuts(tree, "r", &bytes, page));
+        }
+    }
+    assert!(parsed > 1500, "{parsed}");
 }

@@ -112,6 +112,31 @@ fn a_trailer_is_reached_without_building_the_records_before_it() {
 }
 
 #[test]
+fn a_loop_over_the_records_parses_each_once_and_leaves_few_pages() {
+    let (tree, text) = (&mut tree_with(FORMATS), large_table());
+    let body = parse(tree, "Table", text.as_bytes(), CodePage::UTF8).unwrap();
+    let mut next = Some(["Table", "rows", "row"].iter().fold(body, |parent, name| child(tree, parent, name)));
+    let mut most_lately = 0;
+    while let Some(row) = next {
+        if tree.wants_collection() {
+            most_lately = tree.live_fields();
+            tree.collect([tree.reference(row)].into_iter());
+        }
+        next = tree.next_sibling(row).unwrap();
+    }
+    let parsed = tree.stats().bytes_parsed as usize;
+    assert!(
+        (text.len()..text.len() + (16 << 10)).contains(&parsed) && (1..5000).contains(&most_lately),
+        "{parsed} {most_lately}"
+    );
+    let rows = ["Table", "rows"].iter().fold(body, |parent, name| child(tree, parent, name));
+    tree.collect([tree.reference(rows)].into_iter());
+    assert!(tree.live_fields() < 40, "{}", tree.live_fields());
+    let row = tree.nth_child(rows, &Filter::ANY, 23_456).unwrap().unwrap();
+    assert!(described(tree, row).unwrap().starts_with("id=23456 "));
+}
+
+#[test]
 fn a_fault_is_met_only_where_it_lies_and_names_its_record() {
     let (tree, text) = (&mut tree_with(FORMATS), large_table().replace("+39000,", "+39OOO,"));
     let body = parse(tree, "Table", text.as_bytes(), CodePage::UTF8).unwrap();

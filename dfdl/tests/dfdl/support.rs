@@ -7,7 +7,7 @@ use esql_runtime::domain::{BitStream, DomainId, Options, Output};
 use esql_runtime::models::{Models, SchemaFiles};
 use esql_runtime::source::Source;
 use esql_runtime::tree::{NodeId, Tree};
-use esql_runtime::{CodePage, Result};
+use esql_runtime::{CodePage, Result, options};
 
 pub const FORMATS: &str = include_str!("formats.xsd");
 
@@ -34,8 +34,23 @@ pub fn tree_with(schema: &str) -> Tree {
 }
 
 pub fn parse(tree: &mut Tree, message: &str, bytes: &[u8], code_page: CodePage) -> Result<NodeId> {
+    parse_with(tree, message, bytes, code_page, 0)
+}
+
+fn parse_with(tree: &mut Tree, message: &str, bytes: &[u8], code_page: CodePage, bits: i64) -> Result<NodeId> {
     let bit_stream = BitStream { source: Source::from_reader(bytes).unwrap(), code_page: Some(code_page) };
-    tree.parse(DomainId::DFDL, bit_stream, &Options { message_type: message.into(), ..Options::default() })
+    tree.parse(DomainId::DFDL, bit_stream, &Options { message_type: message.into(), bits, ..Options::default() })
+}
+
+/// A parser that validates takes no shortcuts, so it tells whether they are right. Gives whether the bytes parse.
+pub fn check_shortcuts(tree: &mut Tree, message: &str, bytes: &[u8], code_page: CodePage) -> bool {
+    let [quick, careful] = [0, options::VALIDATE_CONTENT_AND_VALUE].map(|bits| {
+        let fields = parse_with(tree, message, bytes, code_page, bits).and_then(|body| described(tree, body));
+        fields.map_err(|exception| exception.number)
+    });
+    let is_invalid = careful == Err(5026);
+    assert!(is_invalid || quick == careful, "{}\n{quick:?}\n{careful:?}", bytes.escape_ascii());
+    quick.is_ok()
 }
 
 /// From the fields, even if they are unchanged.
