@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""What `esql serve --admin` costs a flow that does little for each message: small records, from a file to a file."""
+"""What `esql serve --admin` costs a flow that does little for each message: it picks 1% of a file's small records."""
 
 import argparse
 import resource
@@ -16,7 +16,7 @@ nodes.Out = { type = "FileOutput", outputDirectory = "out", outputFilename = "al
 MODULE = """CREATE COMPUTE MODULE Price CREATE FUNCTION Main() RETURNS BOOLEAN BEGIN
     SET OutputRoot.JSON.Data.sku = InputRoot.JSON.Data.sku;
     SET OutputRoot.JSON.Data.cents = InputRoot.JSON.Data.quantity * InputRoot.JSON.Data.cents;
-    RETURN TRUE;
+    RETURN MOD(InputLocalEnvironment.File.Record, 100) = 0;
 END; END MODULE;
 """
 
@@ -32,7 +32,7 @@ def processor_seconds(esql: Path, records: str, options: list[str]) -> float:
         subprocess.run([esql, "serve", "app", "--until-idle", *options], cwd=folder, check=True, capture_output=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         written = sum(file.read_text().count("\n") for file in (folder / "out").rglob("all*") if file.is_file())
-        if written != records.count("\n"):
+        if written != records.count("\n") // 100:
             raise SystemExit(f"{written} records were written")
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -40,7 +40,7 @@ def processor_seconds(esql: Path, records: str, options: list[str]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("esql", type=Path, help="the binary to time")
-    parser.add_argument("--records", type=int, default=300_000)
+    parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=15)
     arguments = parser.parse_args()
     records = "".join(f'{{"sku":"SKU-{n:07}","quantity":{n % 9},"cents":{n % 997}}}\n' for n in range(arguments.records))

@@ -31,7 +31,7 @@ enum Action {
 }
 
 impl Change {
-    pub(super) fn of(admin: &Arc<Admin>, path: &str, request: &Request) -> Result<Self, Refused> {
+    pub(super) fn of(admin: &Arc<Admin>, path: &str, request: &Request<impl Sized>) -> Result<Self, Refused> {
         let given = |name| decode_query(request.uri.query().unwrap_or_default()).find(|it| it.0 == name).map(|it| it.1);
         let needs = |what: String| Refused(StatusCode::BAD_REQUEST, format!("this needs {what}"));
         let action = match flow_path(path) {

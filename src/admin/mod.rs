@@ -122,7 +122,11 @@ impl Admin {
     }
 
     /// Gives nothing for a change, which answers when it is done.
-    fn answer(self: &Arc<Self>, request: &Request, changes: &Sender<Change>) -> Result<Option<Response>, Refused> {
+    fn answer(
+        self: &Arc<Self>,
+        request: &Request<impl Sized>,
+        changes: &Sender<Change>,
+    ) -> Result<Option<Response>, Refused> {
         let path = &*decode_path(request.uri.path());
         let only_reads = matches!(request.method, Method::GET | Method::HEAD);
         if only_reads && let Some(response) = self.public(path) {

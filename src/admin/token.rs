@@ -46,7 +46,7 @@ impl Token {
         self.file.as_ref().map(|_| format!("{url}#token={}", self.text))
     }
 
-    pub fn admit(&self, request: &Request) -> Result<(), Refused> {
+    pub fn admit(&self, request: &Request<impl Sized>) -> Result<(), Refused> {
         let header = request.header(http::header::AUTHORIZATION);
         let given = header.as_ref().and_then(|header| header.split_once(' '));
         let is_it = |(scheme, token): (&str, &str)| {

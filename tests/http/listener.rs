@@ -205,3 +205,14 @@ fn a_copy_of_the_input_header_is_changed_apart_from_it() {
     service(&site, "a", "domain=JSON", statements);
     assert_eq!(Server::start(&site).call("GET /a|x-A: 1", "").body, r#"{"a":"11changed"}"#);
 }
+
+#[test]
+fn a_large_body_comes_and_goes_whole() {
+    let site = Site::new();
+    service(&site, "a", "", "SET OutputRoot.BLOB.BLOB = InputRoot.BLOB.BLOB;");
+    let server = Server::start(&site);
+    for count in [3, 9_000, 500_000, 3] {
+        let body: String = (0..count).map(|number| format!("{number:07} ")).collect();
+        assert!(server.call("POST /a", &body).body == body, "{count}");
+    }
+}

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use bytes::Bytes;
 use esql_runtime::headers::OnDemand;
 use hyper::StatusCode;
 use hyper::body::{Body, Incoming};
@@ -52,6 +53,13 @@ pub struct Port {
     waiting: Arc<Waiting>,
     room: Arc<AtomicUsize>,
     open: Mutex<Option<(JoinHandle<()>, GracefulShutdown)>>,
+}
+
+/// The pieces of a body. Most have only one, which is not copied.
+#[derive(Default)]
+struct Gathered {
+    only: Bytes,
+    joined: Vec<u8>,
 }
 
 impl Port {
@@ -147,7 +155,7 @@ impl Port {
         let (Parts { method, uri, version, headers, .. }, mut body) = request.into_parts();
         let mut head = Head { method, uri, version, headers, bytes, share: Share::new(peer.clone()) };
         let (fault_format, mut whole, mut limit) =
-            (route.fault_format, Vec::new(), Limit::new(self.settings.transfer_time()));
+            (route.fault_format, Gathered::default(), Limit::new(self.settings.transfer_time()));
         let refuse = |(status, detail): Refusal| fault_format.reply(status, detail);
         if !head.share.grow(OVERHEAD + 2 * head.bytes.len()) {
             return refuse(OVERLOADED);
@@ -159,7 +167,7 @@ impl Port {
         if let Err(refusal) = read.await {
             return refuse(refusal);
         }
-        let mut request = Request { identifier: [0; 24], head: Arc::new(OnDemand(head)), body: whole.into() };
+        let mut request = Request { identifier: [0; 24], head: Arc::new(OnDemand(head)), body: whole.finish() };
         let (inbox, reply) = (route.inbox.clone(), self.waiting.add(&mut request, route));
         if inbox.push(request) { reply.await.unwrap_or_else(|_| refuse(STOPPED)) } else { refuse(STOPPED) }
     }
@@ -168,16 +176,35 @@ impl Port {
         &self,
         context: &mut Context,
         body: &mut Incoming,
-        whole: &mut Vec<u8>,
+        whole: &mut Gathered,
         share: &mut Share,
     ) -> Poll<Result<(), Refusal>> {
         while whole.len() as u64 + body.size_hint().lower() <= self.settings.max_body_bytes.get().into() {
             let frame = if body.is_end_stream() { None } else { ready!(Pin::new(&mut *body).poll_frame(context)) };
             let Some(frame) = frame else { return Poll::Ready(Ok(())) };
-            if let Some(data) = frame.or(Err(UNREADABLE))?.data_ref() {
-                share.grow(data.len()).then(|| whole.extend_from_slice(data)).ok_or(OVERLOADED)?;
+            if let Ok(data) = frame.or(Err(UNREADABLE))?.into_data() {
+                share.grow(data.len()).then(|| whole.push(data)).ok_or(OVERLOADED)?;
             }
         }
         Poll::Ready(Err(TOO_LARGE))
+    }
+}
+
+impl Gathered {
+    fn len(&self) -> usize {
+        self.only.len() + self.joined.len()
+    }
+
+    fn push(&mut self, piece: Bytes) {
+        if self.len() == 0 {
+            self.only = piece;
+        } else {
+            self.joined.extend_from_slice(&std::mem::take(&mut self.only));
+            self.joined.extend_from_slice(&piece);
+        }
+    }
+
+    fn finish(self) -> Bytes {
+        if self.joined.is_empty() { self.only } else { self.joined.into() }
     }
 }

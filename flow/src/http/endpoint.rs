@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use esql_runtime::Result;
+use esql_runtime::{Bytes, Result};
 
 use super::fields::decode_path;
 use super::{FaultFormat, Inbox, Listeners, Port, Request, Response, Route, misconfigured};
@@ -34,6 +34,7 @@ struct Taker<'a, H> {
     listeners: Arc<Listeners>,
     inbox: Arc<Inbox>,
     exit: Exit,
+    buffer: Bytes,
 }
 
 impl<H: Handler> Endpoint<H> {
@@ -91,7 +92,13 @@ impl<H: Handler> Input for Endpoint<H> {
             Some(timeouts) if !self.has_timeout_thread.swap(true, SeqCst) => timeouts,
             _ => (route.inbox.clone(), Exit::OUT),
         };
-        Ok(Box::new(Taker { endpoint: self, listeners: instance.at.flow.server.service()?, inbox, exit }))
+        Ok(Box::new(Taker {
+            endpoint: self,
+            listeners: instance.at.flow.server.service()?,
+            inbox,
+            exit,
+            buffer: Bytes::default(),
+        }))
     }
 
     fn threads(&self, configured: usize) -> usize {
@@ -111,6 +118,7 @@ impl<H: Handler> Source for Taker<'_, H> {
         let Some(request) = self.inbox.next(&self.listeners, patience, &instance.stop) else { return Ok(Poll::Idle) };
         // A caller that was told of a timeout while its request waited may well send it again.
         if self.listeners.waiting.has(&request.identifier) {
+            let request = request.open(&mut self.buffer);
             let outcome = self.endpoint.handler.handle(instance, &request, self.exit);
             if let Some(response) = outcome.unwrap_or_else(|error| Some(self.endpoint.fault_format.failure(&error))) {
                 self.listeners.reply(&request.identifier, response);

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use esql_runtime::Text;
 use esql_runtime::headers::OnDemand;
-use hyper::body::{Body, Frame, SizeHint};
+use hyper::body::{self, Frame, SizeHint};
 use hyper::header::{AsHeaderName, HOST};
 use hyper::{HeaderMap, Method, Uri, Version};
 
@@ -21,11 +21,12 @@ const PIECE: usize = 64 << 10;
 
 pub type Response = hyper::Response<Payload>;
 
-pub struct Request {
+/// Until a flow takes it, its body is in hyper's kind of buffer.
+pub struct Request<Body = esql_runtime::Bytes> {
     pub identifier: Identifier,
     /// A message's tree holds it too, and reads it only if the flow looks at HTTPInputHeader.
     pub head: Arc<OnDemand<Head>>,
-    pub body: esql_runtime::Bytes,
+    pub body: Body,
 }
 
 pub struct Head {
@@ -58,7 +59,20 @@ pub struct Share {
 #[derive(Default)]
 pub struct Payload(Bytes);
 
-impl std::ops::Deref for Request {
+impl Request<Bytes> {
+    /// A small body is copied to `buffer`, which a thread uses again and again. A large one is taken as it is.
+    pub(super) fn open(self, buffer: &mut esql_runtime::Bytes) -> Request {
+        let body = if self.body.len() > PIECE {
+            Vec::from(self.body).into()
+        } else {
+            buffer.refill(|bytes| bytes.extend_from_slice(&self.body));
+            buffer.clone()
+        };
+        Request { identifier: self.identifier, head: self.head, body }
+    }
+}
+
+impl<Body> std::ops::Deref for Request<Body> {
     type Target = Head;
 
     fn deref(&self) -> &Head {
@@ -106,7 +120,7 @@ impl<T: Into<Bytes>> From<T> for Payload {
     }
 }
 
-impl Body for Payload {
+impl body::Body for Payload {
     type Data = Bytes;
     type Error = Infallible;
 

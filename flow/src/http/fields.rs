@@ -7,13 +7,13 @@ use esql_runtime::domain::DomainId;
 use esql_runtime::headers::{self, HeaderFields};
 use esql_runtime::message::{Assembly, Properties};
 use esql_runtime::tree::{NodeId, Tree};
-use esql_runtime::{CodePage, Exception, Result, Text, Value};
+use esql_runtime::{Bytes, CodePage, Exception, Result, Text, Value};
 use hyper::header::{CONTENT_TYPE, HeaderName, HeaderValue};
 use hyper::{HeaderMap, Version};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use super::Request;
 use super::exchange::Head;
-use super::{Identifier, Request};
 use crate::engine::{Context, Written, paths};
 
 pub const REQUEST_IDENTIFIER: [&str; 3] = ["Destination", "HTTP", "RequestIdentifier"];
@@ -39,7 +39,7 @@ const NEVER_FORWARDED: [&str; 3] = ["host", "accept-encoding", "proxy-authorizat
 /// What a thread remembers of the exchanges of its current message.
 #[derive(Default)]
 pub struct Current {
-    pub identifier: Option<Identifier>,
+    pub identifier: Option<Bytes>,
     /// That of the request, and that of the last response.
     pub content_types: [Text; 2],
 }
@@ -61,11 +61,14 @@ pub fn properties(base: &Properties, content_type: Option<&Text>) -> Properties 
 
 /// Adds HTTPInputHeader and the request's identifier. `content_type` is the request's.
 pub fn add_request(context: &mut Context, message: Assembly, request: &Request, content_type: Text) -> Result<()> {
-    *context.worker.local() =
-        Current { identifier: Some(request.identifier), content_types: [content_type, Text::EMPTY] };
+    let current = context.worker.local::<Current>();
+    current.content_types = [content_type, Text::EMPTY];
+    let identifier = current.identifier.get_or_insert_default();
+    identifier.refill(|bytes| bytes.extend_from_slice(&request.identifier));
+    let identifier = Value::Blob(identifier.clone());
     let tree = &mut context.vm.tree;
     headers::add_on_demand(tree, message.root, DomainId::HTTP_INPUT_HEADER, request.head.clone())?;
-    paths::set(tree, message.local_environment, &REQUEST_IDENTIFIER, Value::Blob(request.identifier[..].into()))
+    paths::set(tree, message.local_environment, &REQUEST_IDENTIFIER, identifier)
 }
 
 /// HTTPInputHeader, in IBM's order.

@@ -2,8 +2,8 @@
 //!
 //! A flow's thread that has run out of requests drives all the sockets itself, until more have come for it. So under
 //! load a request is read, run and answered on one thread, a batch at a time, and no thread is woken. Whenever no one
-//! has driven for a [`TICK`], a standby thread takes over. So a slow flow holds up no other for longer than two ticks,
-//! and a flow may call its own server.
+//! has driven for a tick, a standby thread takes over. So a slow flow holds up no other for longer than two ticks, and
+//! a flow may call its own server.
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
@@ -11,6 +11,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
+use bytes::Bytes;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
 use tokio::time::timeout;
@@ -19,7 +20,8 @@ use super::waiting::Caller;
 use super::{Request, Response};
 use crate::engine::{Stop, locked};
 
-const TICK: Duration = Duration::from_millis(1);
+/// Each tick takes the processor from a flow. So while the standby is not needed, they grow from the first to the second.
+const TICK: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(8));
 /// How long a flow's thread drives with nothing coming for it.
 const LINGER: Duration = Duration::from_millis(10);
 /// How long the last replies may take to leave when the server stops.
@@ -61,7 +63,7 @@ pub struct Inbox {
 
 #[derive(Default)]
 struct Queue {
-    requests: VecDeque<Request>,
+    requests: VecDeque<Request<Bytes>>,
     /// The thread of this inbox that drives, if one does.
     driver: Option<Waker>,
     sleepers: usize,
@@ -102,16 +104,17 @@ impl Reactor {
     }
 
     fn stand_by(&self) {
-        let mut state = locked(&self.state);
+        let (mut state, mut tick) = (locked(&self.state), TICK.0);
         while !state.has_stopped {
             let batches = state.batches;
-            state = self.unattended.wait_timeout(state, TICK).unwrap_or_else(|poison| poison.into_inner()).0;
+            state = self.unattended.wait_timeout(state, tick).unwrap_or_else(|poison| poison.into_inner()).0;
+            tick = TICK.1.min(tick + tick / 16);
             if state.driver == Driver::Nobody && state.batches == batches {
                 state.driver = Driver::Standby;
                 let replies = std::mem::take(&mut state.replies);
                 drop(state);
                 self.drive(replies, self.standby_dismissed.notified());
-                state = locked(&self.state);
+                (state, tick) = (locked(&self.state), TICK.0);
             }
         }
     }
@@ -148,7 +151,7 @@ impl Reactor {
 
 impl Inbox {
     /// The next request. Waits for it for at most `patience`, or until `stop` is set and [`Inbox::wake`] is called.
-    pub fn next(&self, listeners: &super::Listeners, patience: Duration, stop: &Stop) -> Option<Request> {
+    pub fn next(&self, listeners: &super::Listeners, patience: Duration, stop: &Stop) -> Option<Request<Bytes>> {
         self.pop().or_else(|| {
             listeners.reactor.drive_for(self);
             let mut queue = locked(&self.queue);
@@ -162,13 +165,13 @@ impl Inbox {
     }
 
     /// Refuses any more requests, and gives those that were waiting.
-    pub(super) fn close(&self) -> VecDeque<Request> {
+    pub(super) fn close(&self) -> VecDeque<Request<Bytes>> {
         let mut queue = locked(&self.queue);
         queue.is_closed = true;
         std::mem::take(&mut queue.requests)
     }
 
-    fn pop(&self) -> Option<Request> {
+    fn pop(&self) -> Option<Request<Bytes>> {
         locked(&self.queue).requests.pop_front()
     }
 
@@ -178,7 +181,7 @@ impl Inbox {
     }
 
     /// False if it is closed.
-    pub(super) fn push(&self, request: Request) -> bool {
+    pub(super) fn push(&self, request: Request<Bytes>) -> bool {
         let mut queue = locked(&self.queue);
         if queue.is_closed {
             return false;

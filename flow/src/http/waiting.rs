@@ -47,7 +47,7 @@ impl Default for Waiting {
 
 impl Waiting {
     /// Gives the request its identifier.
-    pub fn add(&self, request: &mut Request, route: Arc<Route>) -> oneshot::Receiver<Response> {
+    pub fn add(&self, request: &mut Request<bytes::Bytes>, route: Arc<Route>) -> oneshot::Receiver<Response> {
         let ((caller, reply), head) = (oneshot::channel(), route.timeouts.as_ref().map(|_| request.head.clone()));
         let (serial, callers) = &mut *locked(&self.callers);
         *serial += 1;

@@ -395,6 +395,11 @@ pub enum Op {
         step: Step,
     },
     Create(Box<CreateOp>),
+    /// As `Make`, but the last step is a name, and always makes a new last child: the commonest CREATE.
+    AddChild {
+        dst: FieldReg,
+        path: FieldPath,
+    },
     /// Deletes the field, or its neighbour at `position`.
     Delete {
         field: FieldReg,

@@ -8,7 +8,7 @@ use esql_runtime::tree::Position;
 use super::scope::Binding;
 use super::{Compiler, Compiling, Typed};
 use crate::Access;
-use crate::bytecode::{BitStreamClauses, CreateOp, FieldReg, GeneralStep, NamePart, Op, Step, StepIndex};
+use crate::bytecode::{BitStreamClauses, CreateOp, FieldPath, FieldReg, GeneralStep, NamePart, Op, Step, StepIndex};
 
 fn position(relation: Relation) -> Position {
     match relation {
@@ -23,9 +23,16 @@ impl Compiler<'_> {
     pub(super) fn create(&mut self, create: &Create) -> Compiling {
         let target = self.field_path(&create.target)?;
         let domain = self.optional(create.domain.as_ref())?;
+        let is_plain = create.relation == Some(Relation::LastChild)
+            && domain.is_none()
+            && create.from.is_none()
+            && create.parse.is_none()
+            && !create.repeat;
+        // A new field has no namespace to keep.
+        let unqualified = if is_plain { NamePart::Fixed(Symbol::new("")) } else { NamePart::Any };
         let identity = match &create.identity {
             Some(step) => self.step(step)?,
-            None => self.clauses_step(&create.field_type, &create.namespace, &create.name, NamePart::Any)?,
+            None => self.clauses_step(&create.field_type, &create.namespace, &create.name, unqualified)?,
         };
         let value = create.value.as_ref().map(|value| self.value(value)).transpose()?.map(|value| value.operand);
         let from = create.from.as_ref().map(|from| self.find_path(from)).transpose()?;
@@ -33,12 +40,17 @@ impl Compiler<'_> {
             Some(parse) => Some((self.stable_value(&parse.subject)?.operand, self.bit_stream_clauses(parse)?)),
             None => None,
         };
-        let anchor = self.make(target);
         let alias = create.alias.as_ref().map(|alias| self.reference_variable(alias)).transpose()?;
         // FROM may name the reference that AS is about to move.
         let dst = alias.filter(|_| from.is_none()).unwrap_or_else(|| self.field_register());
-        let (position, like) = (create.relation.map(position), from.or(create.repeat.then_some(anchor)));
-        self.emit(Op::Create(Box::new(CreateOp { dst, anchor, position, domain, identity, like, value, parse })));
+        if is_plain && value.is_none() && matches!(identity, Step::Named { .. }) {
+            let steps = target.steps.into_iter().chain([identity]).collect();
+            self.emit(Op::AddChild { dst, path: FieldPath { steps, ..target } });
+        } else {
+            let anchor = self.make(target);
+            let (position, like) = (create.relation.map(position), from.or(create.repeat.then_some(anchor)));
+            self.emit(Op::Create(Box::new(CreateOp { dst, anchor, position, domain, identity, like, value, parse })));
+        }
         if let Some(src) = from {
             self.emit(Op::Copy { src, take_name: false, path: Box::new(dst.into()) });
             alias.inspect(|&alias| self.emit(Op::MoveField { dst: alias, src: dst }));

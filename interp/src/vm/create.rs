@@ -5,10 +5,10 @@ use esql_runtime::names::Name;
 use esql_runtime::tree::{Filter, NodeId, Position, Tree};
 use esql_runtime::{Exception, Result, Value, field_type};
 
-use super::paths::{filter, text};
+use super::paths::{self, filter, text};
 use super::registers::Registers;
 use super::{Cursor, Vm};
-use crate::bytecode::{CreateOp, FieldReg};
+use crate::bytecode::{CreateOp, FieldPath, FieldReg};
 
 impl Vm {
     pub(super) fn create(&mut self, registers: &Registers, op: &CreateOp) -> Result<()> {
@@ -50,6 +50,18 @@ impl Vm {
             Ok(Some(field))
         })?;
         self.set_cursor(op.dst, created.unwrap_or_default());
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn add_child(&mut self, registers: &Registers, dst: FieldReg, path: &FieldPath) -> Result<()> {
+        self.safe_point();
+        let (parents, last) = path.steps.split_at(path.steps.len() - 1);
+        let added = self.reach(self.cursor(path.base), |tree, base| {
+            let parent = paths::make(tree, registers, base, parents)?;
+            paths::create(tree, registers, parent, last).map(Some)
+        })?;
+        self.set_cursor(dst, added.unwrap_or_default());
         Ok(())
     }
 

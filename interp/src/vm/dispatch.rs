@@ -259,6 +259,7 @@ impl Vm {
                     Op::StartLoop { state, path } => check!(self.start_loop(&registers!(), *state, path)),
                     Op::Next { state, to, step } => jump_if!(check!(self.next(&registers!(), *state, step)), to),
                     Op::Create(create) => check!(self.create(&registers!(), create)),
+                    Op::AddChild { dst, path } => check!(self.add_child(&registers!(), *dst, path)),
                     Op::Delete { field, position } => check!(self.delete(*field, *position)),
                     Op::Detach { field } => check!(self.detach(*field)),
                     Op::Attach { field, anchor, position } => check!(self.attach(*field, *anchor, *position)),

@@ -52,10 +52,11 @@ impl Node for HttpReply {
 
 fn identifier(context: &mut Context, message: Assembly) -> Result<Identifier> {
     let found = match paths::value(&mut context.vm.tree, message.local_environment, &REQUEST_IDENTIFIER)? {
-        Value::Null => context.worker.local::<Current>().identifier,
-        Value::Blob(bytes) => bytes[..].try_into().ok(),
+        Value::Null => context.worker.local::<Current>().identifier.clone(),
+        Value::Blob(bytes) => Some(bytes),
         _ => None,
     };
+    let found = found.and_then(|bytes| bytes[..].try_into().ok());
     let text = "LocalEnvironment.Destination.HTTP.RequestIdentifier must be the 24-byte BLOB that HTTPInput gave";
     found.ok_or_else(|| Exception::recoverable(3143, text))
 }
