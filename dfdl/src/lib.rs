@@ -35,7 +35,7 @@ impl Domain for Dfdl {
     fn open(&self, bit_stream: BitStream, options: &Options) -> Result<Arc<dyn Reader>> {
         let model = model_for_input(bit_stream.code_page.unwrap_or_default(), options)?;
         let encoding = Encoding::mask_or_native(options.encoding);
-        Ok(reader::open(model, bit_stream, encoding, validates(options)))
+        Ok(reader::open(model, bit_stream, encoding, options.validates()))
     }
 
     fn write(&self, tree: &mut Tree, field: NodeId, options: &Options, out: &mut Output) -> Result<()> {
@@ -51,8 +51,4 @@ fn model_for_input(code_page: CodePage, options: &Options) -> Result<Arc<model::
     let encoding = Encoding::new(code_page, options.encoding);
     let find = |models: &Models| model_of(models, &options.message_set, &options.message_type, encoding);
     options.models.as_deref().map_or_else(|| find(&Models::none()), find)
-}
-
-fn validates(options: &Options) -> bool {
-    options.bits & esql_runtime::options::VALIDATE_CONTENT_AND_VALUE != 0
 }

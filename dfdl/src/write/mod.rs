@@ -36,7 +36,7 @@ pub fn write(tree: &mut Tree, body: NodeId, options: &Options, out: &mut Output)
     let names = &Cache::names(tree, model);
     let mut infoset = Infoset::default();
     infoset.begin(model);
-    let validates = crate::validates(options);
+    let validates = options.validates();
     let mut writer =
         Writer { tree, model, names, out, bytes: Bytes::default(), scratch: Vec::new(), infoset, validates };
     let element = model.root.element().expect("a message is an element");

@@ -78,6 +78,19 @@ fn settings_change_numbers_and_slashes() {
 }
 
 #[test]
+fn names_that_were_written_before_are_written_right_again() {
+    // More names than are remembered, of every length around the longest that is.
+    let members: String = (0..600).map(|n| format!(r#""{n:0>0$}":{n},"#, n % 40)).collect();
+    let mut tree = Tree::default();
+    let body = parse(&mut tree, DomainId::JSON, format!(r#"{{{members}"a/b":{{"a/b":1}}}}"#));
+    build_all(&mut tree, body).unwrap();
+    for (preserves_slashes, name) in [(false, r"a\/b"), (true, "a/b"), (false, r"a\/b")] {
+        tree.json.preserves_slashes = preserves_slashes;
+        assert_eq!(write(&mut tree, body).unwrap(), format!(r#"{{{members}"{name}":{{"{name}":1}}}}"#));
+    }
+}
+
+#[test]
 fn other_types_are_strings() {
     let moment = NaiveDate::from_ymd_opt(2031, 4, 9).unwrap().and_hms_milli_opt(8, 5, 9, 250).unwrap();
     assert_eq!(spell(moment.date()).unwrap(), r#"["2031-04-09"]"#);
