@@ -13,8 +13,8 @@ use esql_runtime::{Bytes, options};
 
 use super::{Error, Module};
 
-/// What parsing, copying and writing the most deeply nested message take, about twice over.
-const STACK_NEEDED: usize = if cfg!(debug_assertions) { 8 << 20 } else { 1 << 20 };
+/// What parsing, copying and writing the most deeply nested message take (4.5 MiB, or 0.8 MiB optimised), and a margin.
+const STACK_NEEDED: usize = if cfg!(debug_assertions) { 8 << 20 } else { 3 << 19 };
 
 /// Runs one [`Module`] on one thread.
 pub struct Runner<'m> {
