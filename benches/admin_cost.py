@@ -31,7 +31,7 @@ def processor_seconds(esql: Path, records: str, options: list[str]) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         subprocess.run([esql, "serve", "app", "--until-idle", *options], cwd=folder, check=True, capture_output=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        written = sum(file.read_text().count("\n") for file in (folder / "out").rglob("all*") if file.is_file())
+        written = (folder / "out/mqsitransit/all").read_text().count("\n")
         if written != records.count("\n") // 100:
             raise SystemExit(f"{written} records were written")
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime

@@ -8,6 +8,7 @@ mod drawing;
 mod eval;
 mod examples;
 mod failure;
+mod logging;
 mod man_pages;
 mod model;
 mod program;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use esql::testing::{self, Case, Settings, TestFile, TestResult, junit};
 use esql_flow::report::Reporter;
@@ -87,13 +87,12 @@ pub fn run(arguments: &Arguments) -> Result<(), Failure> {
 }
 
 /// The time and size of each file that tests depend on. A new file in a folder counts if it is a source or a test.
-fn stamps(arguments: &Arguments, watched: &[PathBuf]) -> Vec<(PathBuf, Option<(SystemTime, u64)>)> {
+fn stamps(arguments: &Arguments, watched: &[PathBuf]) -> esql_flow::sources::Stamps {
     let (folders, mut files): (Vec<_>, Vec<_>) = watched.iter().cloned().partition(|path| path.is_dir());
     let under = folders.iter().flat_map(|folder| files_under(folder).unwrap_or_default());
     files.extend(under.filter(|file| esql_flow::sources::has_extension(file, "esql")));
     files.extend(testing::find(&arguments.paths).unwrap_or_default());
-    let stamp = |path: &Path| path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok();
-    files.into_iter().map(|path| (path.clone(), stamp(&path))).collect()
+    esql_flow::sources::stamps(files)
 }
 
 struct Suite {

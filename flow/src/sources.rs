@@ -1,7 +1,9 @@
 //! Finding and reading `.esql` files.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 use std::{fs, io};
 
 use esql_grammar::{MAX_SOURCE_BYTES, Span};
@@ -32,6 +34,15 @@ pub fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let entries = walk(folder, usize::MAX);
     let paths: Result<Vec<_>, _> = entries.map(|entry| entry.map(walkdir::DirEntry::into_path)).collect();
     Ok(paths.map_err(|error| about(folder, error))?.into_iter().filter(|path| path.is_file()).collect())
+}
+
+/// The time and size of some files, by which a save is noticed.
+pub type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;
+
+/// A file that has gone is left out.
+pub fn stamps(files: impl IntoIterator<Item = PathBuf>) -> Stamps {
+    let stamp = |file: PathBuf| file.metadata().ok().map(|found| (file, (found.modified().ok(), found.len())));
+    files.into_iter().filter_map(stamp).collect()
 }
 
 /// Parses each file that is named, and the `.esql` files under each folder. A file named twice counts once.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use esql_flow::engine::{Server, locked};
+use esql_flow::engine::Server;
+use esql_flow::locked;
 use esql_flow::queue::Queues;
 
 /// Counting takes at most one part in so many of the time.

@@ -5,7 +5,8 @@ use std::fmt::{Debug, Write};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
-use esql_flow::engine::{ADMINISTRATION, HANDLED, locked};
+use esql_flow::engine::{ADMINISTRATION, HANDLED};
+use esql_flow::locked;
 use tracing::field::{Field, Visit};
 use tracing::level_filters::LevelFilter;
 use tracing::subscriber::Interest;

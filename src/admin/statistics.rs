@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use chrono::{DateTime, Utc};
-use esql_flow::engine::{FlowState, locked};
+use esql_flow::engine::FlowState;
+use esql_flow::locked;
 use esql_flow::statistics::{Cost, Counter, NodeTally, ParserTally, Spread, Tally};
 use esql_flow::{broker, nodes};
 use esql_runtime::domain::DomainId;

@@ -183,7 +183,7 @@ impl Arguments {
     pub fn prepare_validation(&mut self) -> Result<(), Failure> {
         // ESQL may ask for errors to be logged, and not thrown.
         if self.models.files().list("").is_ok_and(|files| !files.is_empty()) {
-            crate::serve::start_logging("esql_flow::validation=warn")?;
+            crate::logging::start("esql_flow::validation=warn", crate::logging::LogFormat::Text, None)?;
         }
         if self.domain == Some(DomainId::DFDL) || self.validate == Some(Validate::None) {
             return Ok(());

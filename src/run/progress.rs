@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -80,7 +80,7 @@ impl Progress {
     }
 
     fn with<T>(&self, action: impl FnOnce(&mut State) -> T) -> Option<T> {
-        self.0.as_ref().map(|state| action(&mut state.lock().unwrap_or_else(PoisonError::into_inner)))
+        self.0.as_ref().map(|state| action(&mut esql_flow::locked(state)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What `--stats` and `--profile` gather as a run goes, and report at its end.
 
 use std::fmt::Write;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use esql::observe::Profile;
@@ -77,7 +77,7 @@ impl Watch {
 
 #[inline]
 fn locked<T>(gathered: &Option<Mutex<T>>) -> Option<MutexGuard<'_, T>> {
-    gathered.as_ref().map(|gathered| gathered.lock().unwrap_or_else(PoisonError::into_inner))
+    gathered.as_ref().map(esql_flow::locked)
 }
 
 /// The largest resident set of this process, as Linux gives it.

@@ -5,8 +5,9 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use esql_flow::engine::{ADMINISTRATION, Deployments, FlowModel, Lack, Server, locked};
+use esql_flow::engine::{ADMINISTRATION, Deployments, FlowModel, Lack, Server};
 use esql_flow::load::{self, Loaded};
+use esql_flow::locked;
 use esql_flow::report::Reporter;
 
 use super::NO_FLOWS;

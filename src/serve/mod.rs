@@ -3,7 +3,6 @@
 //! Only this command's own thread changes what runs, whether a signal, a saved file or the administration API asks.
 
 mod applications;
-mod logging;
 mod watch;
 
 use std::path::PathBuf;
@@ -18,9 +17,9 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
 pub use self::applications::{Applications, Outcome, Scope};
-use self::logging::LogFormat;
 use crate::admin::{Admin, Journal};
 use crate::failure::Failure;
+use crate::logging::{self, LogFormat};
 
 pub const NO_FLOWS: &str = "no message flow was found: a .msgflow, or a .flow.toml";
 
@@ -112,9 +111,4 @@ fn stop_on_signal() -> Result<Arc<AtomicBool>, Failure> {
         flag::register(signal, stop.clone())?;
     }
     Ok(stop)
-}
-
-/// For a command that runs parts of the engine.
-pub fn start_logging(default: &str) -> Result<(), Failure> {
-    logging::start(default, LogFormat::Text, None)
 }

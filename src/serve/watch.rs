@@ -4,17 +4,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use esql_flow::load::FlowFile;
 use esql_flow::project::{Project, Workspace};
-use esql_flow::sources::{files_under, has_extension};
+use esql_flow::sources::{Stamps, files_under, has_extension, stamps};
 
 const INTERVAL: Duration = Duration::from_millis(200);
 const SOURCES: [&str; 5] = ["esql", "xsd", "wsdl", "descriptor", "bar"];
-
-/// The time and size of each file. One that has gone is left out.
-type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;
 
 pub struct Watch {
     /// What was named, and the projects that it led to.
@@ -77,8 +74,7 @@ impl Watch {
     fn look(&self) -> Stamps {
         let is_top = |root: &&PathBuf| !root.ancestors().skip(1).any(|above| self.roots.contains(above));
         let under = self.roots.iter().filter(is_top).flat_map(|root| files_under(root).unwrap_or_default());
-        let stamp = |file: PathBuf| file.metadata().ok().map(|found| (file, (found.modified().ok(), found.len())));
-        under.filter(|file| is_source(file) || self.read.contains(file)).filter_map(stamp).collect()
+        stamps(under.filter(|file| is_source(file) || self.read.contains(file)))
     }
 }
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use esql_flow::database::{DataSources, Session};
-use esql_flow::engine::locked;
 use esql_flow::java::Java;
+use esql_flow::locked;
 use esql_flow::settings::Settings;
 use esql_interp::{DatabaseAction, DatabaseRequest, Rows, Sql, SqlKind};
 use esql_runtime::Value;

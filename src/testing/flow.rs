@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use esql_flow::engine::{Flow, FlowModel, Lack, NodeModel, Resources, Role, Server, Setup, paths};
+use esql_flow::engine::{Flow, FlowModel, Lack, NodeModel, Resources, Role, Server, Setup};
 use esql_flow::load::{self, FlowFile};
+use esql_flow::paths;
 use esql_flow::project::{Project, ProjectFile, ProjectKind, Workspace};
 use esql_flow::settings::{Scalar, Settings};
 use esql_interp::CompileOptions;

@@ -22,6 +22,12 @@ fn sizes_and_times_are_limited() {
     let mut unfinished = server.connect();
     unfinished.get_mut().write_all(b"POST /a HT").unwrap();
     assert_eq!(unfinished.read(&mut [0]).unwrap(), 0);
+    let mut idle = server.send("POST /a", "1");
+    assert_eq!((Message::read(&mut idle).status(), idle.read(&mut [0]).unwrap()), (200, 0));
+    let mut trickling = server.connect().into_inner();
+    let mut bytes = b"POST /".iter().chain(std::iter::repeat_n(&b'a', 3000));
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(20));
+    assert!(bytes.any(|&byte| trickling.write_all(&[byte]).map(|()| pause()).is_err()), "it was never cut off");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! SQLite, which is built in. It stores few types, so a column's declared type says what its values are in ESQL.
 
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use esql_interp::{DatabaseFault, DatabaseReply, ExternalRoutine, Rows, Sql};
@@ -42,7 +42,7 @@ impl Store {
     /// Runs the script, the first time. In memory, a schema exists as soon as the script names it.
     pub fn set_up(&self, script: impl FnOnce() -> Faulty<String>) -> Faulty {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = crate::locked(&self.state);
         if state.first.is_some() {
             return Ok(());
         }
@@ -62,7 +62,7 @@ impl Store {
     }
 
     pub fn connect(&self) -> Faulty<rusqlite::Connection> {
-        self.open(&self.state.lock().unwrap_or_else(PoisonError::into_inner)).map_err(fault)
+        self.open(&crate::locked(&self.state)).map_err(fault)
     }
 
     fn open(&self, state: &State) -> rusqlite::Result<rusqlite::Connection> {

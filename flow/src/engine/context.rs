@@ -13,8 +13,9 @@ use esql_runtime::message::Assembly;
 use esql_runtime::tree::NodeId;
 use esql_runtime::{Exception, ExceptionKind, Result};
 
-use super::{Entry, Exit, Flow, Harness, NodeModel, Service, Target, Worker, paths};
+use super::{Entry, Exit, Flow, Harness, NodeModel, Service, Target, Worker};
 use crate::module::{RETHROWING, THROWING, at_node};
+use crate::paths;
 use crate::report::Reporter;
 use crate::user_trace;
 

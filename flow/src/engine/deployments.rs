@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use esql_runtime::{Exception, ExceptionKind, Result};
 
 use super::threads::Threads;
-use super::{Flow, Server, locked};
+use super::{Flow, Server};
+use crate::locked;
 
 /// The target of the log's entries for changes to what a server runs.
 pub const ADMINISTRATION: &str = "admin";

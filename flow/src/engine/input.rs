@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use esql_runtime::Result;
 
-use super::{Instance, locked};
+use super::Instance;
+use crate::locked;
 
 pub trait Input: Sync {
     /// Called on each thread. After an error, here or from `poll`, the engine logs it, waits, and opens again.

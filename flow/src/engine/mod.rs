@@ -22,11 +22,9 @@ mod harness;
 mod host;
 mod input;
 mod instance;
-mod location;
 mod model;
 mod node;
 mod parsing;
-pub mod paths;
 mod resources;
 mod server;
 mod setup;
@@ -41,7 +39,6 @@ pub use harness::Harness;
 pub use host::{Binding, NodeHost};
 pub use input::{Input, Poll, Source, Stop};
 pub use instance::{Arrival, Instance};
-pub use location::{Location, Top};
 pub use model::{End, FlowModel, NodeModel, Row, Wire};
 pub use node::{Entry, Exit, Node, NodeType, Role};
 pub use parsing::{Written, write_body};
@@ -50,8 +47,3 @@ pub use server::{Server, Service};
 pub use setup::Setup;
 pub use validation::Validation;
 pub use worker::{Phase, Resource, Worker};
-
-/// A thread that panics has its message rolled back, and the others go on with what it held.
-pub fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

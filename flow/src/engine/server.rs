@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 
 use esql_runtime::{Exception, ExceptionKind, Result};
 
-use super::locked;
 use super::threads::Activity;
 use crate::database::DataSources;
 use crate::java::Java;
+use crate::locked;
 use crate::settings::{DEFAULT_DATA, Settings};
 use crate::user_trace::Describer;
 

@@ -6,7 +6,8 @@ use std::collections::HashSet;
 use std::fmt::Display;
 use std::str::FromStr;
 
-use super::{Entry, Exit, FlowModel, Lack, Location, NodeModel, Resources, Row, Server};
+use super::{Entry, Exit, FlowModel, Lack, NodeModel, Resources, Row, Server};
+use crate::location::Location;
 use crate::project::ProjectFile;
 
 /// These change no message: events are emitted only where monitoring is switched on.

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use esql_runtime::{Exception, ExceptionKind, Result};
 
-use super::{Flow, Input, Instance, NodeHandle, Poll, Stop, locked};
+use super::{Flow, Input, Instance, NodeHandle, Poll, Stop};
+use crate::locked;
 
 /// The waits before a broken source is opened again double from the first to the second.
 const BACK_OFF: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(10));

@@ -59,7 +59,7 @@ impl Fetched {
 impl Client {
     /// Reads the properties of the connection and of TLS, by the names that HTTPRequest gives them.
     pub fn new(setup: &mut Setup) -> Self {
-        let mut provider = tls::provider();
+        let mut provider = crate::crypto_provider();
         if setup.text("protocol").or(setup.text("sslProtocol")) == Some("TLSv1.3") {
             provider.cipher_suites.retain(|suite| suite.tls13().is_some());
         }

@@ -17,7 +17,7 @@ use hyper::body::{Body, Incoming};
 use hyper::http::request::Parts;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
@@ -30,7 +30,7 @@ use super::exchange::{Head, Peer, Share};
 use super::fields::decode_path;
 use super::socket::{Limit, MAX_HEAD, Recorder, Socket};
 use super::{FaultFormat, HttpSettings, Listeners, Request, Response, Routes, Waiting};
-use crate::engine::locked;
+use crate::locked;
 
 /// The bytes that a request is taken to hold beside its own, mostly in the buffer that it was read into.
 const OVERHEAD: usize = 8 << 10;
@@ -140,7 +140,7 @@ impl Port {
             Ok::<_, Infallible>(response)
         });
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(MAX_HEAD);
+        builder.header_read_timeout(None).max_buf_size(MAX_HEAD);
         builder.title_case_headers(true).half_close(true).writev(false);
         if let Err(error) = watcher.watch(builder.serve_connection(socket, service)).await {
             tracing::debug!("a connection ended: {error}");

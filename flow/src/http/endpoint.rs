@@ -8,7 +8,8 @@ use esql_runtime::{Bytes, Result};
 
 use super::fields::decode_path;
 use super::{FaultFormat, Inbox, Listeners, Port, Request, Response, Route, misconfigured};
-use crate::engine::{Exit, Input, Instance, Node, NodeHandle, Poll, Setup, Source, locked};
+use crate::engine::{Exit, Input, Instance, Node, NodeHandle, Poll, Setup, Source};
+use crate::locked;
 
 /// The part of an input node that knows what a request means.
 pub trait Handler: Send + Sync {

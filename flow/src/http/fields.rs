@@ -1,11 +1,13 @@
 //! Between HTTP's headers and URLs, and the fields of a message. IBM's page: "HTTP headers".
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use chrono::{SubsecRound, Utc};
 use esql_runtime::domain::DomainId;
 use esql_runtime::headers::{self, HeaderFields};
 use esql_runtime::message::{Assembly, Properties};
+use esql_runtime::names::Symbol;
 use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{Bytes, CodePage, Exception, Result, Text, Value};
 use hyper::header::{CONTENT_TYPE, HeaderName, HeaderValue};
@@ -14,9 +16,12 @@ use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str,
 
 use super::Request;
 use super::exchange::Head;
-use crate::engine::{Context, Written, paths};
+use crate::engine::{Context, Written};
+use crate::paths;
 
-pub const REQUEST_IDENTIFIER: [&str; 3] = ["Destination", "HTTP", "RequestIdentifier"];
+pub static REQUEST_IDENTIFIER: LazyLock<[Symbol; 3]> =
+    LazyLock::new(|| ["Destination", "HTTP", "RequestIdentifier"].map(Symbol::new));
+static PROPERTIES_TYPE: LazyLock<[Symbol; 2]> = LazyLock::new(|| ["Properties", "ContentType"].map(Symbol::new));
 
 /// These describe one connection or one body, and are made afresh for each.
 const NEVER_SENT: [&str; 9] = [
@@ -68,7 +73,7 @@ pub fn add_request(context: &mut Context, message: Assembly, request: &Request, 
     let identifier = Value::Blob(identifier.clone());
     let tree = &mut context.vm.tree;
     headers::add_on_demand(tree, message.root, DomainId::HTTP_INPUT_HEADER, request.head.clone())?;
-    paths::set(tree, message.local_environment, &REQUEST_IDENTIFIER, identifier)
+    paths::set(tree, message.local_environment, &*REQUEST_IDENTIFIER, identifier)
 }
 
 /// HTTPInputHeader, in IBM's order.
@@ -128,7 +133,7 @@ pub fn outgoing(
         return Ok(headers);
     };
     // One that merely came along with Properties describes the body that was received, not this one.
-    let chosen = paths::text(tree, root, &["Properties", "ContentType"])?;
+    let chosen = paths::text(tree, root, &*PROPERTIES_TYPE)?;
     match chosen.filter(|it| !it.is_empty() && !context.worker.local::<Current>().content_types.contains(it)) {
         Some(chosen) => _ = headers.insert(CONTENT_TYPE, header_value("Content-Type", &chosen)?),
         None => _ = headers.entry(CONTENT_TYPE).or_insert_with(|| default_content_type(written)),

@@ -33,7 +33,8 @@ pub use self::routes::{Route, Routes};
 pub use self::settings::HttpSettings;
 pub use self::waiting::Identifier;
 use self::waiting::Waiting;
-use crate::engine::{Server, Service, locked};
+use crate::engine::{Server, Service};
+use crate::locked;
 
 /// A port is opened when the first flow needs it.
 pub struct Listeners {

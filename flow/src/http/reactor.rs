@@ -18,7 +18,8 @@ use tokio::time::timeout;
 
 use super::waiting::Caller;
 use super::{Request, Response};
-use crate::engine::{Stop, locked};
+use crate::engine::Stop;
+use crate::locked;
 
 /// Each tick takes the processor from a flow. So while the standby is not needed, they grow from the first to the second.
 const TICK: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(8));

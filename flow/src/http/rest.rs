@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use super::fields::{decode_path, decode_query};
 use super::{FaultFormat, Request, Response};
-use crate::engine::{Setup, paths};
+use crate::engine::Setup;
+use crate::paths;
 
 const DESCRIPTOR: &str = "restapi.descriptor";
 const METHODS: [&str; 8] = ["get", "put", "post", "delete", "options", "head", "patch", "trace"];

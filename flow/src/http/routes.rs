@@ -6,7 +6,7 @@ use std::time::Duration;
 use esql_runtime::Result;
 
 use super::{FaultFormat, Inbox, misconfigured};
-use crate::engine::locked;
+use crate::locked;
 
 #[derive(Clone)]
 pub struct Route {

@@ -11,15 +11,11 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio_rustls::TlsAcceptor;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 
+use crate::crypto_provider;
 use crate::settings::Settings;
 
-pub fn provider() -> CryptoProvider {
-    #[allow(deprecated, reason = "the other provider needs far more to build")]
-    rustls::crypto::ring::default_provider()
-}
-
 pub fn acceptor(settings: &Settings) -> Result<TlsAcceptor, String> {
-    let (http, provider) = (&settings.http, Arc::new(provider()));
+    let (http, provider) = (&settings.http, Arc::new(crypto_provider()));
     let files = http.certificate.as_ref().zip(http.key.as_ref());
     let (certificate, key) = files.ok_or("HTTPS needs a certificate and a key, under [http] in esql.toml")?;
     let identity = identity(&settings.folder.join(certificate), &settings.folder.join(key))?;
@@ -60,7 +56,7 @@ pub fn connector(settings: &Settings, provider: CryptoProvider, alias: Option<&s
 /// Checks that the key is the certificate's.
 fn identity(certificate: &Path, key: &Path) -> Result<CertifiedKey, String> {
     let (chain, private) = (certificates(certificate)?, PrivateKeyDer::from_pem_file(key).map_err(about(key))?);
-    CertifiedKey::from_der(chain, private, &provider()).map_err(about(key))
+    CertifiedKey::from_der(chain, private, &crypto_provider()).map_err(about(key))
 }
 
 fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {

@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 
 use super::exchange::Head;
 use super::{Request, Response, Route};
-use crate::engine::locked;
+use crate::locked;
 
 /// A caller waits for up to twice this longer than its route says.
 const SWEEP: Duration = Duration::from_millis(100);

@@ -21,7 +21,7 @@ use serde::Deserialize;
 
 use self::bridge::{Fault, Kept, Outcome, call, call_static};
 use self::class_path::Entry;
-use crate::engine::locked;
+use crate::locked;
 use crate::project::Project;
 use crate::settings::{Secret, Settings};
 

@@ -6,7 +6,7 @@ use jni::Env;
 use jni::objects::JObject;
 
 use super::bridge::{self, Outcome, call, call_static, construct, text_from};
-use crate::engine::paths;
+use crate::paths;
 
 /// Calendar's YEAR, MONTH, DAY_OF_MONTH, HOUR_OF_DAY, MINUTE, SECOND and MILLISECOND.
 const CALENDAR_FIELDS: [i32; 7] = [1, 2, 5, 11, 12, 13, 14];

@@ -6,8 +6,9 @@ use esql_interp::{ComputeMode, DatabaseErrors, Destination, Diagnostic, Module, 
 use esql_runtime::message::Assembly;
 use esql_runtime::{Result, Value};
 
-use crate::engine::{Binding, Code, Context, Lack, Node, Setup, Validation, paths};
+use crate::engine::{Binding, Code, Context, Lack, Node, Setup, Validation};
 use crate::module;
+use crate::paths;
 
 struct EsqlNode {
     code: Arc<Code>,

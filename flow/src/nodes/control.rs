@@ -4,7 +4,8 @@ use esql_runtime::message::Assembly;
 use esql_runtime::tree::{Filter, Position};
 use esql_runtime::{Exception, ExceptionKind, Result};
 
-use crate::engine::{Context, Exit, Node, Setup, paths};
+use crate::engine::{Context, Exit, Node, Setup};
+use crate::paths;
 
 struct TryCatch(Exit);
 

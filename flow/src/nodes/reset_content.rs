@@ -8,7 +8,8 @@ use esql_runtime::source::{Source, Spool, unreadable};
 use esql_runtime::tree::{NodeId, Position, Tree};
 use esql_runtime::{CodePage, Result, Text};
 
-use crate::engine::{Context, Exit, Node, Setup, paths, write_body};
+use crate::engine::{Context, Exit, Node, Setup, write_body};
+use crate::paths;
 
 /// Each field of Properties, the node's property for it, and the box that makes that count.
 const MODEL: [(&str, &str, &str); 3] = [

@@ -13,7 +13,8 @@ use esql_runtime::view::{View, printable_lines};
 use esql_runtime::{CodePage, Result, Value};
 use tracing::Level;
 
-use crate::engine::{Binding, Context, Exit, Node, NodeHandle, Setup, locked};
+use crate::engine::{Binding, Context, Exit, Node, NodeHandle, Setup};
+use crate::locked;
 use crate::user_trace;
 
 struct Trace {

@@ -4,7 +4,8 @@ use esql_runtime::domain::{DomainId, Options};
 use esql_runtime::message::Assembly;
 use esql_runtime::{Exception, Result, Text};
 
-use crate::engine::{Context, Exit, Node, Setup, Validation, paths};
+use crate::engine::{Context, Exit, Node, Setup, Validation};
+use crate::paths;
 
 /// IBM's numbers for a domain, a set and a type that differ from the node's.
 const WRONG: [i64; 3] = [2651, 2652, 2653];

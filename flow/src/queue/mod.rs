@@ -84,6 +84,8 @@ pub struct Get {
     pub is_standing: bool,
     /// Admits only a message whose [`Header::due`] has come. Only the embedded store is asked for this.
     pub only_due: bool,
+    /// A browse also sees what other sessions have got and not yet committed. Only the embedded store is asked for this.
+    pub sees_taken: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,8 +11,8 @@ use serde::Deserialize;
 use super::embedded::Embedded;
 use super::jms::Jms;
 use super::{Error, Header, Provider, Result};
-use crate::engine::locked;
 use crate::java::Java;
+use crate::locked;
 use crate::settings::Settings;
 
 pub const DEAD_LETTER_QUEUE: &str = "SYSTEM.DEAD.LETTER.QUEUE";

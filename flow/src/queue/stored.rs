@@ -10,8 +10,9 @@ use esql_runtime::tree::{NodeId, Position, Tree};
 use esql_runtime::{Bytes, Result};
 
 use super::{Header, Message, Property};
-use crate::engine::{Written, paths, write_body};
+use crate::engine::{Written, write_body};
 use crate::mxml;
+use crate::paths;
 
 const HEADERS: &str = "esql.headers";
 const DOMAIN: &str = "esql.domain";

@@ -14,7 +14,8 @@ use std::time::{Duration, SystemTime};
 pub use meter::Meter;
 pub use tally::{Cost, Counter, Deed, DeedKind, NodeTally, ParserTally, Spread, Tally, WireTally};
 
-use crate::engine::{FlowModel, Links, Role, locked};
+use crate::engine::{FlowModel, Links, Role};
+use crate::locked;
 
 pub struct Statistics {
     pub since: SystemTime,

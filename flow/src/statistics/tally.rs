@@ -9,7 +9,7 @@ use esql_runtime::domain::DomainId;
 use esql_runtime::tree::{ParserEvent, ParserWatch};
 
 use super::stopwatch::Times;
-use crate::engine::locked;
+use crate::locked;
 
 const DEEDS_KEPT: usize = 200;
 /// Origins come from messages, so there must be an end to them. Later ones count as `Other`.

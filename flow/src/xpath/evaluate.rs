@@ -8,7 +8,8 @@ use esql_runtime::tree::{Filter, NodeId, Position, Tree, check_depth};
 use esql_runtime::{Result, Value, field_type};
 
 use super::{Axis, Expr, Operator, Step};
-use crate::engine::{Top, paths};
+use crate::location::Top;
+use crate::paths;
 
 pub struct Evaluator<'a> {
     pub tree: &'a mut Tree,

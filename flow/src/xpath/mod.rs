@@ -13,7 +13,7 @@ use esql_runtime::tree::Tree;
 
 use self::evaluate::{Evaluator, Focus};
 use self::functions::Function;
-use crate::engine::Top;
+use crate::location::Top;
 
 pub struct XPath(Expr);
 

@@ -2,7 +2,7 @@
 
 use super::functions::Function;
 use super::{Axis, Expr, Operator, Step};
-use crate::engine::Top;
+use crate::location::Top;
 
 /// Bounds the depth of an expression too.
 const MAX_OPERANDS: usize = 150;

@@ -93,6 +93,12 @@ impl Vm {
                         let mut registers = registers!();
                         *registers.variable(*global) = registers.get(*src).clone();
                     }
+                    // A value that comes back from a call is copied whole, which stalls if it was written in parts.
+                    Op::Convert { dst, to: esql_runtime::Type::Integer, src }
+                        if let &Value::Integer(same) = registers!().get(*src) =>
+                    {
+                        set(locals, *dst, Value::Integer(same))
+                    }
                     Op::Convert { dst, to, src } => compute!(dst, |r| cast(&mut self.context, r.get(*src), *to)),
                     Op::Cast { dst, cast } => compute!(dst, |r| scalars::cast(&mut self.context, &r, cast)),
 

@@ -1,7 +1,7 @@
 //! Connecting. Unless `sslmode` says otherwise, a server on another machine must show a certificate that we trust.
 
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use esql_interp::DatabaseFault;
@@ -29,7 +29,7 @@ pub(in crate::database) fn connect(source: &DataSource, address: &str) -> Faulty
     let latest = warning.clone();
     config.notice_callback(move |notice| {
         if is_warning(&notice) {
-            *latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(server_fault(&notice));
+            *crate::locked(&latest) = Some(server_fault(&notice));
         }
     });
     let is_local = config.get_hosts().iter().all(is_local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback);
@@ -65,8 +65,7 @@ fn tls(source: &DataSource) -> Result<MakeRustlsConnect, String> {
             .map_err(|error| format!("cannot read {}: {error}", file.display()))?,
         None => rustls_native_certs::load_native_certs().certs,
     });
-    #[allow(deprecated, reason = "the other provider needs far more to build")]
-    let builder = rustls::ClientConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let builder = rustls::ClientConfig::builder_with_provider(crate::crypto_provider().into());
     let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
     Ok(MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth()))
 }

@@ -9,7 +9,7 @@ mod procedure;
 mod values;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use esql_interp::{DatabaseFault, DatabaseReply, ExternalRoutine, Rows, Sql, SqlKind};
 use esql_runtime::{Text, Value};
@@ -143,7 +143,7 @@ impl Postgres {
     }
 
     fn take_warning(&self) -> Option<Box<DatabaseFault>> {
-        self.warning.lock().unwrap_or_else(PoisonError::into_inner).take()
+        crate::locked(&self.warning).take()
     }
 
     fn with_warning(&self, reply: DatabaseReply) -> DatabaseReply {

@@ -8,8 +8,9 @@ use esql_runtime::{Exception, Result, Value};
 use serde::de::DeserializeOwned;
 
 use super::Ledger;
-use crate::engine::{Context, Entry, Exit, Input, Instance, Node, Poll, Setup, Source, paths};
+use crate::engine::{Context, Entry, Exit, Input, Instance, Node, Poll, Setup, Source};
 use crate::nodes::mq::{note_stored_input, outgoing::Outgoing};
+use crate::paths;
 use crate::queue::{Backout, Destination, Get, Message, Queues, now_millis, outage_only, significant, stored};
 
 /// A timeout is noticed at most this late.

@@ -4,7 +4,9 @@ use esql_runtime::message::Assembly;
 use esql_runtime::{Bytes, Exception, Result, Type, Value};
 
 use super::Ledger;
-use crate::engine::{Context, Exit, Location, Node, Setup, paths};
+use crate::engine::{Context, Exit, Node, Setup};
+use crate::location::Location;
+use crate::paths;
 use crate::queue::{Header, Message, now_millis, unique_id};
 
 struct AggregateControl {

@@ -16,7 +16,8 @@ use super::names::{self, Disposal, wildcard_match};
 use super::reading::{Part, Parts, Reading};
 use super::watch::{Found, Look, Selection, Watch};
 use super::{BACKOUT, Origin, failed, timestamp};
-use crate::engine::{Arrival, Exit, Input, Instance, Node, NodeHandle, Poll, Setup, Source, locked};
+use crate::engine::{Arrival, Exit, Input, Instance, Node, NodeHandle, Poll, Setup, Source};
+use crate::locked;
 
 const BACK_OUT: Disposal = Disposal::Move { to: BACKOUT, is_stamped: false };
 const BACK_OUT_STAMPED: Disposal = Disposal::Move { to: BACKOUT, is_stamped: true };

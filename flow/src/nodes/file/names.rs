@@ -7,7 +7,9 @@ use esql_runtime::message::Assembly;
 use esql_runtime::{Exception, Result, Text};
 
 use super::failed;
-use crate::engine::{Context, Location, Setup, paths};
+use crate::engine::{Context, Setup};
+use crate::location::Location;
+use crate::paths;
 use crate::remap;
 use crate::settings::Settings;
 

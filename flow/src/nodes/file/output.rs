@@ -13,7 +13,9 @@ use esql_runtime::{CodePage, Exception, Result};
 use super::names::{Disposal, Naming};
 use super::writing::{Existing, Mode, OutputFile};
 use super::{Origin, timestamp};
-use crate::engine::{Context, Entry, Exit, Location, Node, Setup, Top, paths, write_body};
+use crate::engine::{Context, Entry, Exit, Node, Setup, write_body};
+use crate::location::{Location, Top};
+use crate::paths;
 use crate::records::Framing;
 
 const LINE_END: &str = if cfg!(windows) { "\r\n" } else { "\n" };

@@ -13,7 +13,9 @@ use esql_runtime::{CodePage, Exception, Result, Type, Value};
 use super::names::{Disposal, Naming, wildcard_match};
 use super::reading::{Part, Parts, Reading};
 use super::{failed, timestamp};
-use crate::engine::{Context, Exit, Location, Node, Setup, Top, paths};
+use crate::engine::{Context, Exit, Node, Setup};
+use crate::location::{Location, Top};
+use crate::paths;
 use crate::xpath::XPath;
 
 struct FileRead {

@@ -5,8 +5,9 @@ use esql_runtime::message::{Assembly, Properties};
 use esql_runtime::tree::Tree;
 use esql_runtime::{Result, Value, headers};
 
-use crate::engine::{Context, Exit, Location, Node, Setup};
+use crate::engine::{Context, Exit, Node, Setup};
 use crate::http::fields::header_field;
+use crate::location::Location;
 use crate::nodes::header_action::Action;
 
 /// Each header, the property that says what is done to it, and the table of its fields.

@@ -5,10 +5,11 @@ use esql_runtime::domain::DomainId;
 use esql_runtime::tree::{NodeId, Tree};
 
 use crate::InputFormat;
-use crate::engine::{Arrival, Exit, Instance, Node, Setup, paths};
+use crate::engine::{Arrival, Exit, Instance, Node, Setup};
 use crate::http::fields::{self, decode_path, decode_query};
 use crate::http::rest::Api;
 use crate::http::{Endpoint, FaultFormat, Handler, Request, Response};
+use crate::paths;
 
 struct HttpInput {
     format: InputFormat,

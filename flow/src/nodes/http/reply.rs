@@ -1,16 +1,23 @@
 //! HTTPReply. It answers the request that LocalEnvironment names, or else the one that began the message.
 
-use esql_runtime::domain::Options;
+use std::sync::LazyLock;
+
+use esql_runtime::domain::{DomainId, Options};
 use esql_runtime::message::Assembly;
+use esql_runtime::names::Symbol;
 use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{Exception, Result, Value};
 use hyper::StatusCode;
 
-use crate::engine::{Context, Exit, Node, Setup, paths, write_body};
+use crate::engine::{Context, Exit, Node, Setup, write_body};
 use crate::http::fields::{self, Current, REQUEST_IDENTIFIER};
 use crate::http::{Identifier, Listeners, Response};
+use crate::paths;
 
-const STATUS: &str = "X-Original-HTTP-Status-Code";
+/// In a header, and in LocalEnvironment.
+static STATUS: LazyLock<([Symbol; 1], [Symbol; 3])> = LazyLock::new(|| {
+    (["X-Original-HTTP-Status-Code"].map(Symbol::new), ["Destination", "HTTP", "ReplyStatusCode"].map(Symbol::new))
+});
 
 struct HttpReply {
     options: Options,
@@ -34,8 +41,10 @@ impl Node for HttpReply {
         let mut body = Vec::with_capacity(1024);
         let tree = &mut context.vm.tree;
         let written = write_body(tree, message.root, &self.options, &mut body, None)?;
-        let own = tree.child_named(message.root, "HTTPReplyHeader")?;
-        let given = tree.child_named(message.root, "HTTPResponseHeader")?.filter(|_| self.copies_response_header);
+        let own = tree.child_called(message.root, DomainId::HTTP_REPLY_HEADER.field_name())?;
+        let given = tree
+            .child_called(message.root, DomainId::HTTP_RESPONSE_HEADER.field_name())?
+            .filter(|_| self.copies_response_header);
         let mut response = Response::new(body.into());
         *response.status_mut() = status(tree, message, own, given)?;
         *response.headers_mut() = fields::outgoing(context, message.root, (own, given), written)?;
@@ -51,7 +60,7 @@ impl Node for HttpReply {
 }
 
 fn identifier(context: &mut Context, message: Assembly) -> Result<Identifier> {
-    let found = match paths::value(&mut context.vm.tree, message.local_environment, &REQUEST_IDENTIFIER)? {
+    let found = match paths::value(&mut context.vm.tree, message.local_environment, &*REQUEST_IDENTIFIER)? {
         Value::Null => context.worker.local::<Current>().identifier.clone(),
         Value::Blob(bytes) => Some(bytes),
         _ => None,
@@ -62,11 +71,7 @@ fn identifier(context: &mut Context, message: Assembly) -> Result<Identifier> {
 }
 
 fn status(tree: &mut Tree, message: Assembly, own: Option<NodeId>, given: Option<NodeId>) -> Result<StatusCode> {
-    let places: [(_, &[_]); _] = [
-        (own, &[STATUS]),
-        (Some(message.local_environment), &["Destination", "HTTP", "ReplyStatusCode"]),
-        (given, &[STATUS]),
-    ];
+    let places: [(_, &[_]); _] = [(own, &STATUS.0), (Some(message.local_environment), &STATUS.1), (given, &STATUS.0)];
     for (from, path) in places {
         if let Some(number) = from.map_or(Ok(None), |from| paths::integer(tree, from, path))? {
             return status_of(number);

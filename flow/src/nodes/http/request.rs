@@ -9,9 +9,11 @@ use esql_runtime::{CodePage, Exception, Result, Text, headers};
 use hyper::Method;
 
 use crate::InputFormat;
-use crate::engine::{Context, Exit, Location, Node, Setup, Top, Written, paths, write_body};
+use crate::engine::{Context, Exit, Node, Setup, Written, write_body};
 use crate::http::fields::{self, Current, encode_component};
 use crate::http::{Call, Client, Fetched};
+use crate::location::{Location, Top};
+use crate::paths;
 
 struct HttpRequest {
     client: Client,

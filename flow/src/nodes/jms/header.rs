@@ -6,9 +6,10 @@ use esql_runtime::tree::{NodeId, Position, Tree};
 use esql_runtime::{Result, Value};
 
 use super::transport::{self, FOLDERS, HEADER_VALUES, NOT_PERSISTENT, PERSISTENT};
-use crate::engine::{Context, Exit, Node, Setup, paths};
+use crate::engine::{Context, Exit, Node, Setup};
 use crate::nodes::header_action::Action;
 use crate::nodes::mq::incoming::Reading;
+use crate::paths;
 use crate::queue::{BodyKind, Destination, Header, now_millis, stored};
 
 struct JmsHeader {

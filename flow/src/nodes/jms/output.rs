@@ -6,8 +6,9 @@ use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{Exception, Result};
 
 use super::{TEMPORARY, named, spelled, transport};
-use crate::engine::{Context, Exit, Node, Setup, paths};
+use crate::engine::{Context, Exit, Node, Setup};
 use crate::nodes::mq::Received;
+use crate::paths;
 use crate::queue::jms::{FROM_JMS_NODE, id};
 use crate::queue::{BodyKind, Connection, Destination, Header, Message, Property, now_millis, unique_id};
 

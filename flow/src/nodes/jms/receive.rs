@@ -7,8 +7,10 @@ use esql_runtime::message::Assembly;
 
 use super::output::Awaited;
 use super::{TEMPORARY, named};
-use crate::engine::{Context, Exit, Location, Node, Setup, Top, paths};
+use crate::engine::{Context, Exit, Node, Setup};
+use crate::location::{Location, Top};
 use crate::nodes::mq::incoming::Reading;
+use crate::paths;
 use crate::queue::jms::id;
 use crate::queue::{Browse, Connection, Destination, Get, Message};
 

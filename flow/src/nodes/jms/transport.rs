@@ -6,9 +6,10 @@ use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{Exception, Result, Value, headers};
 
 use super::{named, spelled};
-use crate::engine::{Context, paths};
+use crate::engine::Context;
 use crate::nodes::mq::outgoing::Outgoing;
 use crate::nodes::mq::{Received, property_of, value_of};
+use crate::paths;
 use crate::queue::jms::id;
 use crate::queue::{BodyKind, Destination, Header, Property};
 

@@ -13,7 +13,8 @@ use rdkafka::{Message, Offset};
 
 use super::client::{Cluster, cannot_start, fault};
 use crate::InputFormat;
-use crate::engine::{Arrival, Exit, Input, Instance, Node, Poll, Setup, Source, paths};
+use crate::engine::{Arrival, Exit, Input, Instance, Node, Poll, Setup, Source};
+use crate::paths;
 
 /// A stop is noticed after at most this.
 const WAIT: Duration = Duration::from_millis(250);

@@ -12,8 +12,9 @@ use rdkafka::producer::{BaseRecord, ProducerContext, ThreadedProducer};
 use rdkafka::{ClientContext, Message};
 
 use super::client::{Cluster, cannot_start, fault};
-use crate::engine::{Context, Exit, Node, Server, Setup, locked, paths};
+use crate::engine::{Context, Exit, Node, Server, Setup};
 use crate::queue::stored;
+use crate::{locked, paths};
 
 struct KafkaProducer {
     cluster: Cluster,

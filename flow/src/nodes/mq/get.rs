@@ -10,7 +10,9 @@ use esql_runtime::{Exception, Result, Value};
 use super::incoming::Reading;
 use super::outgoing::Outgoing;
 use super::{Mode, Received, id_of};
-use crate::engine::{Context, Exit, Location, Node, Setup, Top, paths};
+use crate::engine::{Context, Exit, Node, Setup};
+use crate::location::{Location, Top};
+use crate::paths;
 use crate::queue::{Browse, Connection, Destination, Get, Message, stored};
 
 const NO_MESSAGE_AVAILABLE: i64 = 2033;

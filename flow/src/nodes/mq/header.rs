@@ -5,8 +5,9 @@ use esql_runtime::message::{Assembly, Properties};
 use esql_runtime::tree::Position;
 use esql_runtime::{Result, Value, headers};
 
-use crate::engine::{Context, Exit, Node, Setup, paths};
+use crate::engine::{Context, Exit, Node, Setup};
 use crate::nodes::header_action::Action;
+use crate::paths;
 
 const NUMBERS: [&str; 7] = ["CodedCharSetId", "Version", "MsgType", "Expiry", "Feedback", "Priority", "Persistence"];
 const IDS: [&str; 2] = ["MsgId", "CorrelId"];
@@ -61,7 +62,7 @@ impl Node for MqHeader {
             _ => None,
         };
         if let Some(mqmd) = mqmd {
-            self.fields.iter().try_for_each(|(name, value)| paths::set(tree, mqmd, &[name], value.clone()))?;
+            self.fields.iter().try_for_each(|(name, value)| paths::set(tree, mqmd, &[*name], value.clone()))?;
         }
         context.propagate(Exit::OUT, message)
     }

@@ -8,8 +8,9 @@ use esql_runtime::{CodePage, Result, Value, headers};
 
 use super::{id_bytes, rfh2, value_of};
 use crate::InputFormat;
-use crate::engine::{Setup, paths};
+use crate::engine::Setup;
 use crate::nodes::jms::transport;
+use crate::paths;
 use crate::queue::{BodyKind, Destination, Header, Message};
 
 /// How a node reads its messages.

@@ -10,7 +10,8 @@ use esql_runtime::{Exception, Result};
 
 use super::incoming::Reading;
 use super::{Mode, Received};
-use crate::engine::{Arrival, Exit, Input, Instance, Node, Poll, Resource, Setup, Source, paths};
+use crate::engine::{Arrival, Exit, Input, Instance, Node, Poll, Resource, Setup, Source};
+use crate::paths;
 use crate::queue::{Backout, BodyKind, Browse, Connection, Destination, Get, ID_LEN, Message, Queues, outage_only};
 
 /// A stop is noticed after at most this.

@@ -10,7 +10,8 @@ mod rfh2;
 
 use esql_runtime::{Result, Type, Value};
 
-use crate::engine::{Setup, Worker, paths};
+use crate::engine::{Setup, Worker};
+use crate::paths;
 use crate::queue::{Header, ID_LEN, Property, significant};
 
 /// A Transaction mode or Persistence mode.

@@ -10,7 +10,8 @@ use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{Exception, Result, Type, Value};
 
 use super::{Received, id_of, property_of, rfh2};
-use crate::engine::{Context, paths};
+use crate::engine::Context;
+use crate::paths;
 use crate::queue::{BodyKind, Destination, Header, Message, Property, now_millis, significant, stored};
 
 /// The fields of the MQMD that a provider only carries.

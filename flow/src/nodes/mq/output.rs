@@ -9,7 +9,8 @@ use esql_runtime::{Exception, Result, Text, Value};
 use super::incoming::gmt;
 use super::outgoing::{IDENTITY, ORIGIN, Outgoing};
 use super::{Mode, id_bytes};
-use crate::engine::{Context, Exit, Node, Setup, paths};
+use crate::engine::{Context, Exit, Node, Setup};
+use crate::paths;
 use crate::queue::{Connection, Destination, Header, Property, now_millis, unique_id};
 
 /// The bits of MQMD.Report that shape a reply.

@@ -5,7 +5,7 @@ use esql_runtime::tree::{NodeId, Tree, check_depth};
 use esql_runtime::{Result, field_type};
 
 use super::{property_of, value_of};
-use crate::engine::paths;
+use crate::paths;
 use crate::queue::{FolderField, Header};
 
 pub const FORMAT: &str = "MQHRF2";

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 use esql_runtime::domain::soap::Version;
 use esql_runtime::{Result, Text};
 
-use crate::engine::{Server, Service, locked};
+use crate::engine::{Server, Service};
 use crate::http::{Identifier, Listeners};
+use crate::locked;
 
 pub const REPLY_IDENTIFIER: [&str; 4] = ["Destination", "SOAP", "Reply", "ReplyIdentifier"];
 

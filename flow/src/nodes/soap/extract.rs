@@ -7,7 +7,9 @@ use esql_runtime::tree::{NodeId, Position, Tree};
 use esql_runtime::{Exception, Result, Text};
 
 use super::message;
-use crate::engine::{Context, Exit, Location, Node, Setup, paths};
+use crate::engine::{Context, Exit, Node, Setup};
+use crate::location::Location;
+use crate::paths;
 
 pub const KEPT_AT: &str = "$LocalEnvironment/SOAP/Envelope";
 

@@ -12,9 +12,11 @@ use hyper::{Method, StatusCode};
 use super::callers::{Caller, Callers, REPLY_IDENTIFIER};
 use super::wsdl::{Operation, Wsdl};
 use super::{extract, message, published};
-use crate::engine::{Context, Exit, Instance, Location, Node, NodeModel, Setup, Target, paths};
+use crate::engine::{Context, Exit, Instance, Node, NodeModel, Setup, Target};
 use crate::http::{Endpoint, FaultFormat, Handler, Request, Response, fields};
+use crate::location::Location;
 use crate::markup::escaped;
+use crate::paths;
 
 const NO_OPERATION: i64 = 3610;
 const NOT_UNDERSTOOD: i64 = 3611;

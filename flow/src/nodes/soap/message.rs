@@ -9,8 +9,9 @@ use esql_runtime::{Bytes, CodePage, Exception, Result, Text, Value};
 use hyper::HeaderMap;
 use hyper::header::CONTENT_TYPE;
 
-use crate::engine::{Context, Written, paths, write_body};
+use crate::engine::{Context, Written, write_body};
 use crate::http::fields;
+use crate::paths;
 
 /// A message that is ready to be sent.
 pub struct Outgoing {

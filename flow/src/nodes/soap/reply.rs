@@ -7,8 +7,9 @@ use hyper::StatusCode;
 
 use super::callers::{Caller, Callers, REPLY_IDENTIFIER};
 use super::message;
-use crate::engine::{Context, Exit, Node, Setup, paths};
+use crate::engine::{Context, Exit, Node, Setup};
 use crate::http::Response;
+use crate::paths;
 
 const STATUS: [&str; 6] = ["Destination", "SOAP", "Reply", "Transport", "HTTP", "ReplyStatusCode"];
 

@@ -12,9 +12,10 @@ use hyper::header::CONTENT_TYPE;
 
 use super::message;
 use super::wsdl::{Operation, Wsdl};
-use crate::engine::{Context, Exit, Node, Setup, paths};
+use crate::engine::{Context, Exit, Node, Setup};
 use crate::http::{Call, Client, Fetched, fields};
 use crate::nodes::http::request::text;
+use crate::paths;
 
 const FAILED: i64 = 3754;
 const OVERRIDES: [&str; 3] = ["Destination", "SOAP", "Request"];

@@ -7,8 +7,10 @@ use esql_runtime::tree::{NodeId, Position, Tree};
 use esql_runtime::{Exception, Result, Value};
 
 use super::{Request, Timers};
-use crate::engine::{Context, Exit, Location, Node, Setup, paths};
-use crate::queue::{Browse, stored};
+use crate::engine::{Context, Exit, Node, Setup};
+use crate::location::Location;
+use crate::paths;
+use crate::queue::{Browse, Channel, stored};
 
 struct TimeoutControl {
     timers: Timers,
@@ -38,20 +40,30 @@ impl Node for TimeoutControl {
         };
         let mut stored = stored::pack(tree, root)?;
         let channel = self.timers.connection.transacted(context)?;
-        if !request.is_cancel {
-            let mut latest = channel.get(&self.timers.schedule, &request.namesakes(Some(Browse::First)))?;
-            let mut browse = Browse::First;
-            while let Some(later) = channel.get(&self.timers.requests, &request.namesakes(Some(browse)))? {
-                (latest, browse) = (Some(later), Browse::Next);
-            }
-            if latest.map(|it| Request::of(&it.header)).transpose()?.is_some_and(|it| !it.allows_overwrite) {
-                return Err(invalid(&format!("the timer '{}' is set, and may not be overwritten", request.identifier)));
-            }
+        if !request.is_cancel && self.latest_namesake(channel, &request)?.is_some_and(|it| !it.allows_overwrite) {
+            return Err(invalid(&format!("the timer '{}' is set, and may not be overwritten", request.identifier)));
         }
         stored.header.correlation_id = request.identifier.clone().into();
         stored.header.set_state(&request);
         channel.put(&self.timers.requests, stored)?;
         context.propagate(Exit::OUT, message)
+    }
+}
+
+impl TimeoutControl {
+    /// Meanwhile TimeoutNotification moves requests to the schedule, oldest first. So if any is still to be moved after
+    /// they have all been seen, the last is the latest; and if none is, the schedule has it.
+    fn latest_namesake(&self, channel: &mut Channel, request: &Request) -> Result<Option<Request>> {
+        let Timers { requests, schedule, .. } = &self.timers;
+        let (first, next) = (request.namesakes(Some(Browse::First)), request.namesakes(Some(Browse::Next)));
+        let mut latest = channel.get(requests, &first)?;
+        while let Some(later) = latest.as_ref().map_or(Ok(None), |_| channel.get(requests, &next))? {
+            latest = Some(later);
+        }
+        if latest.is_none() || channel.get(requests, &first)?.is_none() {
+            latest = channel.get(schedule, &first)?;
+        }
+        latest.map(|it| Request::of(&it.header)).transpose()
     }
 }
 

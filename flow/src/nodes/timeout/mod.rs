@@ -12,7 +12,8 @@ use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{Exception, Result, Value};
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Setup, paths};
+use crate::engine::Setup;
+use crate::paths;
 use crate::queue::{Browse, Connection, Destination, Get, Header, Queues};
 
 /// The queues of the nodes that have one unique identifier.
@@ -56,7 +57,7 @@ impl Request {
 
     /// Finds the messages that have its identifier.
     fn namesakes(&self, browse: Option<Browse>) -> Get {
-        Get { correlation_id: self.identifier.clone().into(), browse, ..Get::default() }
+        Get { correlation_id: self.identifier.clone().into(), browse, sees_taken: true, ..Get::default() }
     }
 
     /// When it next fires, if it does.

@@ -6,8 +6,9 @@ use esql_runtime::Result;
 use esql_runtime::message::{Assembly, Properties};
 
 use super::{Request, Timers};
-use crate::engine::{Context, Exit, Input, Instance, Node, Poll, Setup, Source, paths};
+use crate::engine::{Context, Exit, Input, Instance, Node, Poll, Setup, Source};
 use crate::nodes::mq::note_stored_input;
+use crate::paths;
 use crate::queue::{Backout, Get, Message, Queues, now_millis, outage_only, stored};
 
 /// A controlled timer fires at most this late.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, Params, Row};
 
-use super::lock;
+use crate::locked;
 use crate::queue::{Error, Result};
 
 pub(super) const FORMAT_VERSION: i64 = 1;
@@ -92,8 +92,8 @@ impl Database {
     ) -> Result<T> {
         let result = Arc::new(Mutex::new(None));
         let slot = result.clone();
-        let mut line = lock(&self.line);
-        line.next.jobs.push(Box::new(move |connection| job(connection).map(|value| *lock(&slot) = Some(value))));
+        let mut line = locked(&self.line);
+        line.next.jobs.push(Box::new(move |connection| job(connection).map(|value| *locked(&slot) = Some(value))));
         line.next.durability = line.next.durability.max(durability);
         let outcome = line.next.outcome.clone();
         let waits = |line: &mut Line| line.is_writing && outcome.get().is_none();
@@ -102,26 +102,26 @@ impl Database {
             let group = std::mem::take(&mut line.next);
             line.is_writing = true;
             drop(line);
-            outcome.get_or_init(|| lock(&self.writer).run(group));
-            line = lock(&self.line);
+            outcome.get_or_init(|| locked(&self.writer).run(group));
+            line = locked(&self.line);
             line.is_writing = false;
             self.finished.notify_all();
         }
         drop(line);
         outcome.wait().clone()?;
-        Ok(lock(&result).take().expect("a group that succeeds has run each job"))
+        Ok(locked(&result).take().expect("a group that succeeds has run each job"))
     }
 
     /// Runs `job` on one state of the store, and holds up no writer.
     pub fn read<T>(&self, job: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        let reader = lock(&self.reader);
+        let reader = locked(&self.reader);
         let transaction = reader.unchecked_transaction()?;
         job(&transaction)
     }
 
     /// A number that changes when another process has written.
     pub fn outside_version(&self) -> Result<i64> {
-        Ok(lock(&self.writer).connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
+        Ok(locked(&self.writer).connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
     }
 }
 

@@ -17,10 +17,11 @@ mod tests;
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use super::{Error, Provider, Result, Session};
+use crate::locked;
 use bodies::Bodies;
 use database::Database;
 use owner::Owner;
@@ -71,7 +72,7 @@ impl Embedded {
     /// The depth of each queue that holds messages, or that this process is waiting on.
     pub fn depths(&self) -> Result<Vec<(String, u64)>> {
         let mut queues = self.0.database.read(scan::queues)?;
-        queues.extend(lock(&self.0.signals).keys().cloned());
+        queues.extend(locked(&self.0.signals).keys().cloned());
         queues.sort();
         queues.dedup();
         let depth = |queue: &str| self.0.database.read(|connection| scan::depth(connection, queue));
@@ -103,7 +104,7 @@ impl Store {
         let (started, signal) = (Instant::now(), self.signal(queue));
         let mut seen = None;
         loop {
-            let count = *lock(&signal.count);
+            let count = *locked(&signal.count);
             let state = Some((count, self.database.outside_version()?));
             if std::mem::replace(&mut seen, state) != state
                 && let found @ Some(_) = attempt()?
@@ -111,26 +112,22 @@ impl Store {
                 return Ok(found);
             }
             let Some(left) = wait.checked_sub(started.elapsed()) else { return Ok(None) };
-            drop(signal.raised.wait_timeout_while(lock(&signal.count), left.min(POLL), |now| *now == count));
+            drop(signal.raised.wait_timeout_while(locked(&signal.count), left.min(POLL), |now| *now == count));
             self.do_chores()?;
         }
     }
 
     fn signal(&self, queue: &str) -> Arc<Signal> {
-        let mut signals = lock(&self.signals);
+        let mut signals = locked(&self.signals);
         signals.retain(|_, signal| Arc::strong_count(signal) > 1);
         signals.entry(queue.to_owned()).or_default().clone()
     }
 
     /// Wakes the gets that wait on the queues for which `is_changed` holds.
     fn wake(&self, is_changed: impl Fn(&str) -> bool) {
-        for (_, signal) in lock(&self.signals).iter().filter(|(queue, _)| is_changed(queue)) {
-            *lock(&signal.count) += 1;
+        for (_, signal) in locked(&self.signals).iter().filter(|(queue, _)| is_changed(queue)) {
+            *locked(&signal.count) += 1;
             signal.raised.notify_all();
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

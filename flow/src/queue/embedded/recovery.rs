@@ -10,7 +10,8 @@ use rusqlite::Connection;
 use super::database::{Durability, execute, exists, rows};
 use super::insert::{HIGHEST_PRIORITY, SEQUENCE_BITS};
 use super::session::Holder;
-use super::{Store, lock, scan};
+use super::{Store, scan};
+use crate::locked;
 use crate::queue::{Error, Result, now_millis};
 
 const CHORES_EVERY: Duration = Duration::from_secs(1);
@@ -35,7 +36,7 @@ pub(super) enum Cause {
 impl Store {
     /// Does the chores if they are due. A full disk does not stop anyone from looking at what is there.
     pub(super) fn do_chores(&self) -> Result<()> {
-        let mut chores = lock(&self.chores);
+        let mut chores = locked(&self.chores);
         if chores.last_done.is_some_and(|last| last.elapsed() < CHORES_EVERY) {
             return Ok(());
         }
@@ -52,7 +53,7 @@ impl Store {
 
     /// If this fails, the chores try again.
     pub(super) fn roll_back(&self, holder: &Holder, cause: Cause) -> Result<()> {
-        self.release(holder, cause).inspect_err(|_| lock(&self.chores).unreleased.push((holder.clone(), cause)))
+        self.release(holder, cause).inspect_err(|_| locked(&self.chores).unreleased.push((holder.clone(), cause)))
     }
 
     /// Comes before any get, so that the messages which were in flight keep their place in line.

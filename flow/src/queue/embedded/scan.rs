@@ -65,7 +65,7 @@ impl Scan {
         for _ in 0..ROWS_IN_A_STEP {
             let Some((id, is_leased)) = self.next_row(connection, now)? else { return Ok(Step::Nothing) };
             (self.after, self.rows_passed) = (id, self.rows_passed + 1);
-            if is_leased {
+            if is_leased && !self.sees_through_lease(connection, id)? {
                 continue;
             }
             let sql = "SELECT first FROM stages WHERE first <= ?1 AND ?1 < next";
@@ -92,6 +92,12 @@ impl Scan {
             (id, _) => (next_row!("by_message_id", "message_id = ?3"), self.after, id),
         };
         Ok(connection.prepare_cached(sql)?.query_row((&self.queue, from, key), |row| row.try_into()).optional()?)
+    }
+
+    fn sees_through_lease(&self, connection: &Connection, id: i64) -> Result<bool> {
+        let (Holder { owner, session }, Get { browse, sees_taken, .. }) = (&self.holder, &self.request);
+        let sql = "SELECT 1 FROM leases WHERE message = ?1 AND (owner, session) <> (?2, ?3)";
+        Ok(*sees_taken && browse.is_some() && exists(connection, sql, (id, &**owner, session))?)
     }
 
     fn admits(&self, header: &Header, now: i64) -> bool {

@@ -237,3 +237,16 @@ fn a_newer_format_is_refused() {
     connection.pragma_update(None, "user_version", database::FORMAT_VERSION + 1).unwrap();
     assert!(Embedded::open(folder.path()).err().unwrap().text.contains("format 2"));
 }
+
+#[test]
+fn a_browse_can_see_what_another_session_has_taken() {
+    let (fixture, queue) = (Fixture::new(), Destination::queue("Q"));
+    fixture.put(&queue, "a", Header::default());
+    let (mut taker, mut other) = (fixture.session(true), fixture.session(true));
+    assert_eq!(next(&mut *taker, &queue, &Get::default()).as_deref(), Some("a"));
+    let browse = |sees_taken| Get { browse: Some(Browse::First), sees_taken, ..Get::default() };
+    assert_eq!(next(&mut *other, &queue, &browse(true)).as_deref(), Some("a"));
+    assert_eq!(next(&mut *other, &queue, &browse(false)), None);
+    assert_eq!(next(&mut *other, &queue, &Get { browse: None, ..browse(true) }), None);
+    assert_eq!(next(&mut *taker, &queue, &browse(true)), None);
+}

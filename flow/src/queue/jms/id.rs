@@ -6,7 +6,7 @@ use std::sync::{LazyLock, Mutex};
 
 use esql_runtime::domain::from_hex;
 
-use crate::engine::locked;
+use crate::locked;
 use crate::queue::{ID_LEN, hex_id};
 
 /// At least so many of the latest aliases are remembered.

@@ -17,9 +17,9 @@ use std::sync::{Arc, Mutex};
 use serde::Deserialize;
 
 use super::{Error, Header, Provider, Result, Session};
-use crate::engine::locked;
 use crate::java::Java;
 use crate::java::bridge::Fault;
+use crate::locked;
 use crate::settings::{Secret, Variable};
 
 /// Set in [`Header::descriptor`] by the JMS nodes. Without it, a message may be meant for a reader that is not a JMS client.

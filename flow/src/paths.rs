@@ -1,29 +1,48 @@
 //! Fields at fixed paths, such as `["Destination", "HTTP", "RequestURL"]` under LocalEnvironment.
 
+use esql_runtime::names::{Name, Symbol};
 use esql_runtime::tree::{NodeId, Tree};
-use esql_runtime::{Result, Text, Type, Value};
+use esql_runtime::{Result, Text, Type, Value, field_type};
 
-pub fn find(tree: &mut Tree, from: NodeId, path: &[&str]) -> Result<Option<NodeId>> {
+/// A name in no namespace. A `Symbol` is found without hashing, for a path that every message takes.
+pub trait Step {
+    fn name(&self, tree: &mut Tree) -> Name;
+}
+
+impl Step for &str {
+    fn name(&self, tree: &mut Tree) -> Name {
+        tree.plain_name(self)
+    }
+}
+
+impl Step for Symbol {
+    fn name(&self, tree: &mut Tree) -> Name {
+        tree.names.link(*self)
+    }
+}
+
+pub fn find(tree: &mut Tree, from: NodeId, path: &[impl Step]) -> Result<Option<NodeId>> {
     let mut at = from;
-    for name in path {
-        let Some(child) = tree.child_named(at, name)? else { return Ok(None) };
+    for step in path {
+        let name = step.name(tree);
+        let Some(child) = tree.child_called(at, name)? else { return Ok(None) };
         at = child;
     }
     Ok(Some(at))
 }
 
 /// NULL if there is no such field.
-pub fn value(tree: &mut Tree, from: NodeId, path: &[&str]) -> Result<Value> {
+pub fn value(tree: &mut Tree, from: NodeId, path: &[impl Step]) -> Result<Value> {
     find(tree, from, path)?.map_or(Ok(Value::Null), |field| tree.value(field))
 }
 
 /// The value, cast to CHARACTER.
-pub fn text(tree: &mut Tree, from: NodeId, path: &[&str]) -> Result<Option<Text>> {
+pub fn text(tree: &mut Tree, from: NodeId, path: &[impl Step]) -> Result<Option<Text>> {
     as_text(value(tree, from, path)?)
 }
 
 /// The value, cast to INTEGER.
-pub fn integer(tree: &mut Tree, from: NodeId, path: &[&str]) -> Result<Option<i64>> {
+pub fn integer(tree: &mut Tree, from: NodeId, path: &[impl Step]) -> Result<Option<i64>> {
     Ok(match cast(value(tree, from, path)?, Type::Integer)? {
         Value::Integer(number) => Some(number),
         _ => None,
@@ -41,12 +60,14 @@ pub fn children(tree: &mut Tree, parent: NodeId) -> Result<Vec<NodeId>> {
 }
 
 /// The field, which is made if it is missing.
-pub fn create(tree: &mut Tree, from: NodeId, path: &[&str]) -> Result<NodeId> {
-    path.iter()
-        .try_fold(from, |at, name| Ok(tree.child_named(at, name)?.unwrap_or_else(|| tree.append_folder(at, name))))
+pub fn create(tree: &mut Tree, from: NodeId, path: &[impl Step]) -> Result<NodeId> {
+    path.iter().try_fold(from, |at, step| {
+        let name = step.name(tree);
+        Ok(tree.child_called(at, name)?.unwrap_or_else(|| tree.append(at, name, field_type::NAME)))
+    })
 }
 
-pub fn set(tree: &mut Tree, from: NodeId, path: &[&str], value: impl Into<Value>) -> Result<()> {
+pub fn set(tree: &mut Tree, from: NodeId, path: &[impl Step], value: impl Into<Value>) -> Result<()> {
     create(tree, from, path).map(|field| tree.assign(field, value.into()))
 }
 
