@@ -89,15 +89,13 @@ impl<'a> Context<'a> {
         }
         let mark = message.pin(&mut self.vm.tree);
         self.worker.depth += 1;
-        if let Some(meter) = &mut self.worker.meter {
-            meter.enter(target);
-        }
+        let visit = self.worker.meter.as_mut().map(|meter| meter.enter(target));
         let harness = lend(&mut self.harness);
         let mut context = Context { vm: self.vm, worker: self.worker, harness, flow: self.flow, node, entry };
         let outcome = self.flow.nodes[node].evaluate(&mut context, message);
         let outcome = outcome.or_else(|exception| context.fail(message, exception));
-        if let Some(meter) = &mut self.worker.meter {
-            meter.leave(target);
+        if let Some((meter, visit)) = self.worker.meter.as_mut().zip(visit) {
+            meter.leave(target, visit);
         }
         self.worker.depth -= 1;
         self.vm.tree.unpin(mark);

@@ -1,8 +1,9 @@
 //! What each flow has done since it was deployed, in a server that keeps statistics.
 //!
-//! Each thread has a [`Meter`], which writes to a [`Tally`] that no other thread writes to. So counting takes no lock
-//! and no atomic read-modify-write, and a reader adds the tallies up whenever it likes.
+//! Each thread has a [`Meter`], which writes to a [`Tally`] that no other thread writes to. So counting takes no lock,
+//! and a reader adds the tallies up whenever it likes.
 
+mod deeds;
 mod meter;
 mod stopwatch;
 mod tally;
@@ -11,8 +12,9 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
+pub use deeds::{Deed, DeedKind};
 pub use meter::Meter;
-pub use tally::{Cost, Counter, Deed, DeedKind, NodeTally, ParserTally, Spread, Tally, WireTally};
+pub use tally::{Cost, Counter, NodeTally, ParserTally, Spread, Tally, WireTally};
 
 use crate::engine::{FlowModel, Links, Role};
 use crate::locked;
@@ -56,7 +58,7 @@ impl Statistics {
     /// The latest deeds of every thread, each with when it began, the oldest first.
     pub fn deeds(&self) -> Vec<(SystemTime, Deed)> {
         let tallies = self.of_each_thread();
-        let mut deeds: Vec<_> = tallies.iter().flat_map(|tally| locked(&tally.deeds).clone()).collect();
+        let mut deeds: Vec<_> = tallies.iter().flat_map(|tally| tally.deeds.latest()).collect();
         deeds.sort_by_key(|deed| deed.began);
         let (now, reading) = (SystemTime::now(), self.clock.raw());
         let when = |deed: &Deed| now - Duration::from_nanos(self.clock.delta_as_nanos(deed.began, reading));

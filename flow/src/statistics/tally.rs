@@ -1,6 +1,6 @@
 //! The counts of one thread, or the sum of several. Times are in nanoseconds, and sizes in bytes.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use esql_runtime::domain::DomainId;
 use esql_runtime::tree::{ParserEvent, ParserWatch};
 
+use super::deeds::Deeds;
 use super::stopwatch::Times;
 use crate::locked;
 
-const DEEDS_KEPT: usize = 200;
 /// Origins come from messages, so there must be an end to them. Later ones count as `Other`.
 const MOST_ORIGINS: usize = 1000;
 const LONGEST_ORIGIN: usize = 100;
@@ -39,7 +39,7 @@ pub struct Tally {
     pub parsers: Box<[ParserTally]>,
     /// By `Environment.Broker.AccountingOrigin`, for the messages that set it.
     pub origins: Mutex<BTreeMap<String, Cost>>,
-    pub(super) deeds: Mutex<VecDeque<Deed>>,
+    pub(super) deeds: Deeds,
 }
 
 #[derive(Default)]
@@ -90,28 +90,6 @@ pub struct Spread {
 #[derive(Default)]
 pub struct Counter(AtomicU64);
 
-/// An entry of the activity log.
-#[derive(Clone, Copy)]
-pub struct Deed {
-    /// A reading of the flow's clock.
-    pub(super) began: u64,
-    pub elapsed: u64,
-    pub node: usize,
-    pub kind: DeedKind,
-}
-
-#[derive(Clone, Copy)]
-pub enum DeedKind {
-    Message {
-        size: u64,
-        is_committed: bool,
-    },
-    /// A node that sends or fetches has run.
-    Outside {
-        has_failed: bool,
-    },
-}
-
 impl Tally {
     /// `nodes` gives the numbers of entries and exits of each.
     pub(super) fn new(nodes: impl Iterator<Item = (usize, usize)>, wires: usize) -> Self {
@@ -127,15 +105,6 @@ impl Tally {
 
     pub(super) fn release(&self) {
         self.is_taken.store(false, SeqCst);
-    }
-
-    #[inline]
-    pub(super) fn log(&self, deed: Deed) {
-        let mut deeds = locked(&self.deeds);
-        if deeds.len() == DEEDS_KEPT {
-            deeds.pop_front();
-        }
-        deeds.push_back(deed);
     }
 
     pub(super) fn charge(&self, origin: &str, times: Times) {
@@ -225,6 +194,14 @@ impl Cost {
         self.count.add(1);
         self.elapsed.add(times.elapsed);
         self.cpu.add(times.cpu);
+    }
+
+    /// Once more, in a time that has been added before, all of it on the processor.
+    #[inline]
+    pub(super) fn repeat(&self, time: u64) {
+        self.count.add(1);
+        self.elapsed.total.add(time);
+        self.cpu.total.add(time);
     }
 
     fn absorb(&self, other: &Self) {
