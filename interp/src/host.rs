@@ -8,7 +8,7 @@ use esql_runtime::message::Assembly;
 use esql_runtime::tree::Tree;
 use esql_runtime::{Exception, Result, Text, Value};
 
-use crate::{DatabaseErrors, DatabaseReply, DatabaseRequest, Evaluated, RoutineCall, Vm};
+use crate::{Access, DatabaseErrors, DatabaseReply, DatabaseRequest, Evaluated, RoutineCall, Vm};
 
 pub trait Host {
     /// Sends a message on, and returns when everything downstream has finished with it. An error surfaces at the
@@ -110,15 +110,4 @@ pub enum Observation<'a> {
     /// Only with `CompileOptions::traced`: what a variable, a call or a path gave. A field of a SHARED row is given as its
     /// value. There is nothing for a path that starts at a reference whose field is missing or has been deleted.
     Access { file: &'a Arc<SourceFile>, span: Span, access: Access, found: Option<Evaluated> },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Set,
-    Create,
-    /// A reference has been declared or moved.
-    Move,
-    /// The same, but it did not get there: LASTMOVE is FALSE.
-    FailedMove,
 }

@@ -13,6 +13,7 @@ mod program;
 mod sql_name;
 mod vm;
 
+pub use bytecode::{Access, External};
 pub use compile::{CompileOptions, Source, compile, runtime_type};
 pub use diagnostic::{Diagnostic, Severity};
 pub use esql_grammar::ast::{Direction, Language, ModuleKind};
@@ -20,9 +21,9 @@ pub use external::{
     DatabaseAction, DatabaseErrors, DatabaseFault, DatabaseReply, DatabaseRequest, ExternalParameter, ExternalRoutine,
     ExternalType, RoutineCall, Rows, Sql, SqlKind,
 };
-pub use host::{Access, ComputeMode, Destination, Host, LogEntry, Observation, Terminal};
+pub use host::{ComputeMode, Destination, Host, LogEntry, Observation, Terminal};
 pub use lint::lint;
-pub use program::{External, Module, Program};
+pub use program::{Module, Program};
 pub use vm::{Evaluated, Expression, MAX_CALL_DEPTH, Outcome, Refusal, Session, Shared, Vm, Wreck};
 
 /// The stack that a thread needs to compile or run the deepest source that the grammar accepts.

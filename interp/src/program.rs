@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use esql_grammar::Span;
 use esql_grammar::ast::ModuleKind;
-use esql_runtime::Type;
 use esql_runtime::exception::SourceFile;
 
-use crate::bytecode::{Chunk, ChunkId, Op, Watch};
+use crate::bytecode::{Chunk, ChunkId, External, Op, Watch};
 use crate::compile::Symbols;
 use crate::{Diagnostic, Observation};
 
@@ -34,16 +33,6 @@ pub struct Module {
     pub(crate) main: Option<ChunkId>,
     /// The chunks that give the global variables which it uses their values, in the order in which they run.
     pub(crate) initialisers: Vec<ChunkId>,
-}
-
-/// An EXTERNAL variable.
-#[derive(Clone, Debug)]
-pub struct External {
-    pub name: String,
-    pub data_type: Type,
-    pub has_default: bool,
-    pub file: Arc<SourceFile>,
-    pub span: Span,
 }
 
 impl Module {

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use esql_grammar::ast::FieldPart;
 use esql_runtime::tree::Position;
 use esql_stdlib::{Builtin, Cast};
 
-use super::{ChunkId, FieldPath, FieldReg, Operand, Pc, Reg, Step};
-use crate::compile::Environment;
+use super::{ChunkId, Environment, FieldPath, FieldReg, Operand, Pc, Reg, Step};
 
 /// What an `Observe` tells. See [`crate::Observation`].
 #[derive(Debug)]
@@ -15,8 +15,19 @@ pub enum Watch {
     Statement,
     Branch(u32),
     Handler,
-    Value(crate::Access, Operand),
-    Field { access: crate::Access, is_list: bool, path: Box<FieldPath> },
+    Value(Access, Operand),
+    Field { access: Access, is_list: bool, path: Box<FieldPath> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Set,
+    Create,
+    /// A reference has been declared or moved.
+    Move,
+    /// The same, but it did not get there: LASTMOVE is FALSE.
+    FailedMove,
 }
 
 /// A constant above 1, ready to divide by. A processor's own division takes several times as long.
@@ -103,7 +114,32 @@ pub enum EvalForm {
     Statements,
     Value,
     /// The expression is assigned to a field, so it may be a row or a list.
-    Assigned(crate::compile::Target),
+    Assigned(Target),
+}
+
+/// The fields that an assignment gives content to.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub path: FieldPath,
+    /// The path ends with `[]`.
+    pub is_list: bool,
+    /// The field has no name of its own, so it takes that of a field copied to it.
+    pub takes_name: bool,
+}
+
+impl Target {
+    pub fn new(path: FieldPath, is_list: bool) -> Self {
+        Self { takes_name: path.steps.last().is_some_and(Step::is_nameless), is_list, path }
+    }
+
+    pub fn one(path: FieldPath) -> Self {
+        Self::new(path, false)
+    }
+
+    /// A field just added to a list.
+    pub fn member(field: FieldReg, takes_name: bool) -> Self {
+        Self { path: field.into(), is_list: false, takes_name }
+    }
 }
 
 #[derive(Debug)]
@@ -185,8 +221,6 @@ pub enum SqlPart {
     NativeError,
     ErrorText,
 }
-
-pub use esql_grammar::ast::FieldPart;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FieldFact {

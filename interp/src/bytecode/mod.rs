@@ -7,6 +7,7 @@
 mod arguments;
 mod database;
 mod op;
+mod scope;
 mod step;
 
 use std::fmt;
@@ -20,9 +21,8 @@ use esql_runtime::exception::{SourceFile, SourcePlace};
 pub use arguments::*;
 pub use database::*;
 pub use op::*;
+pub use scope::*;
 pub use step::*;
-
-use crate::External;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ChunkId(pub u32);
@@ -49,7 +49,7 @@ pub struct Chunk {
     pub is_initialiser: bool,
     pub has_eval: bool,
     /// In observed code, the local variables that can be named from each of these places on.
-    pub(crate) scopes: Vec<(Pc, Vec<crate::compile::Variable>)>,
+    pub scopes: Vec<(Pc, Vec<Variable>)>,
 }
 
 pub struct Handler {

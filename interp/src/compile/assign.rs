@@ -3,39 +3,12 @@
 use esql_grammar::ast::{BinaryOperator, Expr, ExprKind, FieldPart, Path};
 use esql_runtime::{Exception, Type};
 
-use super::emit::Mark;
 use super::list::{Member, Shape};
 use super::operator::chain;
 use super::path::{Resolved, is_list, split_last};
-use super::scope::{Binding, Role, Slot};
 use super::{Compiler, Compiling, Reported, Typed};
 use crate::Access;
-use crate::bytecode::{CopyOp, EvalForm, FieldPath, FieldReg, Op, Step};
-
-/// The fields that an assignment gives content to.
-#[derive(Clone, Debug)]
-pub(crate) struct Target {
-    path: FieldPath,
-    /// The path ends with `[]`.
-    is_list: bool,
-    /// The field has no name of its own, so it takes that of a field copied to it.
-    takes_name: bool,
-}
-
-impl Target {
-    pub(super) fn new(path: FieldPath, is_list: bool) -> Self {
-        Self { takes_name: path.steps.last().is_some_and(Step::is_nameless), is_list, path }
-    }
-
-    pub(super) fn one(path: FieldPath) -> Self {
-        Self::new(path, false)
-    }
-
-    /// A field just added to a list.
-    pub(super) fn member(field: FieldReg, takes_name: bool) -> Self {
-        Self { path: field.into(), is_list: false, takes_name }
-    }
-}
+use crate::bytecode::{Binding, CopyOp, EvalForm, FieldReg, Mark, Op, Role, Slot, Step, StepIndex, Target};
 
 impl Compiler<'_> {
     pub(super) fn set(&mut self, target: &Path, value: &Expr) -> Compiling {
@@ -188,7 +161,7 @@ impl Compiler<'_> {
     fn assign_list(&mut self, target: &Target, value: &Expr) -> Compiling {
         let (parent, step) = split_last(target.path.clone());
         // `rows[]`, for a ROW variable, is the list of its children.
-        let step = step.unwrap_or_else(|| Step::any(crate::bytecode::StepIndex::First));
+        let step = step.unwrap_or_else(|| Step::any(StepIndex::First));
         let parent = self.make(parent);
         let holder = self.field_register();
         self.emit(Op::NewHolder { dst: holder, like: parent });
@@ -262,7 +235,7 @@ impl Compiler<'_> {
         let mark = self.mark();
         self.emit(Op::NewRow { dst });
         if self.shape(expr) == Shape::List {
-            self.add_members(dst, &Step::any(crate::bytecode::StepIndex::First), expr)?;
+            self.add_members(dst, &Step::any(StepIndex::First), expr)?;
         } else {
             self.assign_member(&Target::one(dst.into()), Member::Expr(expr))?;
         }

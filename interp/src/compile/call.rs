@@ -9,10 +9,9 @@ use esql_runtime::Type;
 
 use super::literal::{data_type, runtime_type, scalar_type};
 use super::path::Resolved;
-use super::scope::{Role, Slot};
 use super::symbols::dotted;
 use super::{Compiler, Compiling, Typed};
-use crate::bytecode::{ChunkId, FieldReg, Op, Reg};
+use crate::bytecode::{ChunkId, FieldReg, Op, Reg, Role, Slot};
 
 /// What a call gives.
 pub(super) enum Returned {

@@ -2,10 +2,10 @@
 
 use esql_grammar::ast::{BinaryOperator, Case, Expr, ExprKind, IsTest, UnaryOperator};
 
-use super::emit::{Label, Mark};
+use super::emit::Label;
 use super::operator::{chain, comparison};
 use super::{Compiler, Compiling, Typed};
-use crate::bytecode::{Op, Outcomes, Truths};
+use crate::bytecode::{Mark, Op, Outcomes, Truths};
 
 impl Compiler<'_> {
     /// Jumps to `to` if the condition has one of the truth values `on`.

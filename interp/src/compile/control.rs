@@ -6,9 +6,8 @@ use esql_grammar::Span;
 use esql_grammar::ast::{Block, Branch, Expr, Ident, Path, Statement};
 
 use super::emit::Label;
-use super::scope::Binding;
 use super::{Compiler, Compiling};
-use crate::bytecode::{FieldReg, LockOp, Op, Reg, Truths};
+use crate::bytecode::{Binding, FieldReg, LockOp, Op, Reg, Truths};
 
 /// Something that a statement is inside of, and that a jump out of it has to deal with.
 pub(super) enum Enclosing {

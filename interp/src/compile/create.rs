@@ -5,10 +5,11 @@ use esql_runtime::Type;
 use esql_runtime::names::Symbol;
 use esql_runtime::tree::Position;
 
-use super::scope::Binding;
 use super::{Compiler, Compiling, Typed};
 use crate::Access;
-use crate::bytecode::{BitStreamClauses, CreateOp, FieldPath, FieldReg, GeneralStep, NamePart, Op, Step, StepIndex};
+use crate::bytecode::{
+    Binding, BitStreamClauses, CreateOp, FieldPath, FieldReg, GeneralStep, NamePart, Op, Step, StepIndex,
+};
 
 fn position(relation: Relation) -> Position {
     match relation {

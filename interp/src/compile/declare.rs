@@ -5,11 +5,9 @@ use std::sync::Arc;
 use esql_grammar::ast::{DataType, Declare, ExprKind, FieldPart, Ident, Storage};
 use esql_runtime::{Type, Value};
 
-use super::assign::Target;
 use super::literal::{data_type, scalar_type};
-use super::scope::{Binding, Role, Slot};
 use super::{Compiler, Compiling, Typed};
-use crate::bytecode::{FieldReg, Op};
+use crate::bytecode::{Binding, FieldReg, Op, Role, Slot, Target};
 use crate::{Access, External};
 
 impl Compiler<'_> {

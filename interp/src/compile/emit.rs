@@ -6,7 +6,7 @@ use esql_grammar::Span;
 use esql_runtime::{Exception, Type, Value};
 
 use super::{Compiled, Compiler, Typed};
-use crate::bytecode::{FieldReg, Op, Operand, OperandKind, Pc, Reg};
+use crate::bytecode::{FieldReg, Mark, Op, Operand, OperandKind, Pc, Reg};
 use crate::{Diagnostic, Severity};
 
 #[derive(Default)]
@@ -19,13 +19,6 @@ pub(super) struct Emitter {
     labels: Vec<Pc>,
     /// The latest place that something jumps to.
     last_label: Option<Pc>,
-}
-
-/// How many registers of each kind are in use.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Mark {
-    pub values: usize,
-    pub fields: usize,
 }
 
 pub(super) type Label = Pc;

@@ -7,10 +7,9 @@ use esql_runtime::{Decimal, Type, Value};
 use esql_stdlib::operators::Predicate;
 use esql_stdlib::{Cast, Format};
 
-use super::emit::Mark;
 use super::literal::{runtime_qualifier, runtime_type};
 use super::{Compiler, Compiling, Typed};
-use crate::bytecode::{CastOp, Op, Operand, Outcomes, Reg, Truths};
+use crate::bytecode::{CastOp, Mark, Op, Operand, Outcomes, Reg, Truths};
 
 impl Compiler<'_> {
     pub(super) fn value(&mut self, expr: &Expr) -> Compiling<Typed> {

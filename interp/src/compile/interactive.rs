@@ -4,37 +4,21 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use esql_grammar::Span;
-use esql_grammar::ast::{Expr, ExprKind, Ident, Item, ModuleKind, Statement, StatementKind};
-use esql_runtime::Value;
+use esql_grammar::ast::{Expr, ExprKind, Item, ModuleKind, Statement, StatementKind};
 use esql_runtime::exception::SourceFile;
 
 use super::list::Shape;
 use super::path::is_list;
-use super::scope::{Binding, Origin, Role, Slot};
+use super::scope::Origin;
 use super::symbols::{Definition, dotted};
 use super::{CompileOptions, Compiled, Compiler, Compiling, Source, Symbols, compile_collected};
-use crate::bytecode::{Chunk, ChunkId, FieldPath, FieldReg, Op, Operand, Step, StepIndex};
+use crate::bytecode::{Binding, Chunk, ChunkId, FieldPath, FieldReg, Op, Operand, Slot, Step, StepIndex, Variable};
 use crate::{Diagnostic, Program};
 
 /// A program with a prompt.
 pub(crate) struct Workspace {
     pub program: Program,
     prompt: ChunkId,
-}
-
-#[derive(Clone)]
-pub(crate) struct Variable {
-    pub name: String,
-    binding: Binding,
-}
-
-/// Where a variable is kept.
-pub(crate) enum Location<'a> {
-    Constant(&'a Value),
-    Operand(Operand),
-    /// A scalar that is the value of a field.
-    Cell(FieldReg),
-    Field(FieldReg),
 }
 
 /// A statement or an expression, ready to run in a frame of its own.
@@ -231,43 +215,6 @@ impl Compiler<'_> {
         let newest = (self.scope.locals.len(), self.scope.locals.last().map(|(name, _)| name.span));
         if std::mem::replace(&mut self.code.noted_scope, newest) != newest {
             self.chunk.scopes.push((self.pc(), self.scope.locals.iter().map(Variable::from).collect()));
-        }
-    }
-}
-
-impl From<&(Ident, Binding)> for Variable {
-    fn from((name, binding): &(Ident, Binding)) -> Self {
-        Self { name: name.text.clone(), binding: binding.clone() }
-    }
-}
-
-impl Variable {
-    pub fn reference(name: &str) -> Self {
-        Self { name: name.to_owned(), binding: Binding::Reference(FieldReg::local(0)) }
-    }
-
-    pub fn is_reference(&self) -> bool {
-        matches!(self.binding, Binding::Reference(_))
-    }
-
-    pub fn location(&self) -> Location<'_> {
-        match &self.binding {
-            Binding::Scalar { slot: Slot::Constant(value), .. } => Location::Constant(value),
-            &Binding::Scalar { slot: Slot::Operand(operand), .. } => Location::Operand(operand),
-            &Binding::Scalar { slot: Slot::Field(field), .. } => Location::Cell(field),
-            &(Binding::Reference(field) | Binding::Tree { field, .. }) => Location::Field(field),
-            Binding::UnderRoot(_) => unreachable!("no declaration makes one"),
-        }
-    }
-
-    pub fn type_name(&self) -> String {
-        match &self.binding {
-            Binding::Scalar { role: Role::Name, .. } => "NAME".to_owned(),
-            Binding::Scalar { role: Role::Constant, data_type, .. } => format!("CONSTANT {data_type}"),
-            Binding::Scalar { role: Role::External, data_type, .. } => format!("EXTERNAL {data_type}"),
-            Binding::Scalar { data_type, .. } => data_type.to_string(),
-            Binding::Reference(_) => "REFERENCE".to_owned(),
-            Binding::Tree { .. } | Binding::UnderRoot(_) => "ROW".to_owned(),
         }
     }
 }

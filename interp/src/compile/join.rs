@@ -9,10 +9,9 @@ use esql_grammar::ast::{BinaryOperator, Expr, ExprKind, Ident, Source};
 use super::emit::Label;
 use super::operator::chain;
 use super::path::is_list;
-use super::scope::{Binding, Slot};
 use super::select::alias;
 use super::{Compiler, Compiling, Typed};
-use crate::bytecode::{FieldReg, Handler, JoinOp, JoinSite, Op, Step};
+use crate::bytecode::{Binding, FieldReg, Handler, JoinOp, JoinSite, Op, Role, Slot, Step};
 
 #[derive(Clone, Copy)]
 pub(super) struct Join<'a> {
@@ -92,7 +91,7 @@ impl Compiler<'_> {
         use esql_grammar::ast::{StepName, StepNamespace};
         let varies = |name: &Ident, as_prefix: bool| match self.peek(&name.text) {
             Some((Binding::Scalar { slot: Slot::Constant(_), .. }, _)) => false,
-            Some((Binding::Scalar { role, .. }, _)) => as_prefix || role == super::scope::Role::Name,
+            Some((Binding::Scalar { role, .. }, _)) => as_prefix || role == Role::Name,
             _ => false,
         };
         roots(expr).iter().flat_map(|path| &path.steps).all(|step| {

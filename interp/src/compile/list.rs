@@ -6,11 +6,10 @@
 use esql_grammar::ast::{Column, Expr, ExprKind, Index, Path, Selection, StepName};
 use esql_runtime::Type;
 
-use super::assign::Target;
 use super::join::Join;
 use super::path::{is_list, split_last};
 use super::{Compiler, Compiling, Typed};
-use crate::bytecode::{FieldPath, FieldReg, LOOP_REGISTERS, Op, Outcomes, Step, StepIndex};
+use crate::bytecode::{Binding, FieldPath, FieldReg, LOOP_REGISTERS, NamePart, Op, Outcomes, Step, StepIndex, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
@@ -131,7 +130,7 @@ impl<'s> Compiler<'s> {
     }
 
     fn is_row_variable(&self, path: &Path) -> bool {
-        matches!(self.peek(&path.root.text), Some((super::scope::Binding::Tree { .. }, _)))
+        matches!(self.peek(&path.root.text), Some((Binding::Tree { .. }, _)))
     }
 
     /// A path whose last step means the same on every pass of a loop, whatever the loop assigns to.
@@ -139,7 +138,7 @@ impl<'s> Compiler<'s> {
         let mut compiled = self.field_path(path)?;
         if let Some(Step::General(step)) = compiled.steps.last_mut() {
             for part in [&mut step.namespace, &mut step.local] {
-                if let crate::bytecode::NamePart::Computed(src) = part {
+                if let NamePart::Computed(src) = part {
                     let dst = self.register();
                     self.emit(Op::Move { dst, src: std::mem::replace(src, dst.into()) });
                 }
@@ -201,7 +200,7 @@ impl<'s> Compiler<'s> {
     /// In `SELECT T FROM x[] AS T`, the column is the row itself, and real modules read its fields as columns.
     fn whole_row(&self, column: &Column) -> Option<FieldReg> {
         let ExprKind::Path(path) = &column.value.kind else { return None };
-        let (super::scope::Binding::Reference(row), _) = self.peek(&path.root.text)? else { return None };
+        let (Binding::Reference(row), _) = self.peek(&path.root.text)? else { return None };
         (path.steps.is_empty() && column.alias.is_empty()).then_some(row)
     }
 

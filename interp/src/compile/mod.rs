@@ -36,15 +36,13 @@ use esql_grammar::{Span, ast};
 use esql_runtime::exception::SourceFile;
 use esql_runtime::{Type, Value};
 
-pub(crate) use assign::Target;
 pub(crate) use eval::compile_eval;
-pub(crate) use interactive::{Answer, Line, Location, Variable, VariableKey, Workspace};
+pub(crate) use interactive::{Answer, Line, VariableKey, Workspace};
 pub use literal::runtime_type;
-pub(crate) use scope::Environment;
 pub(crate) use symbols::Symbols;
 
 use self::symbols::{Definition, Home};
-use crate::bytecode::{Chunk, ChunkId, Operand};
+use crate::bytecode::{Chunk, ChunkId, Operand, Scope};
 use crate::{Diagnostic, Module, Program};
 
 /// Constants that are defined by constants declared after them are folded up to this many deep.
@@ -214,7 +212,7 @@ struct Compiler<'s> {
     home: Home,
     chunk: Chunk,
     code: emit::Emitter,
-    scope: scope::Scope,
+    scope: Scope,
     /// The loops, blocks, locks and handlers around the current statement, outermost first.
     enclosing: Vec<control::Enclosing>,
     returning: routine::Returning,

@@ -5,10 +5,9 @@ use esql_grammar::Span;
 use esql_grammar::ast::{Expr, ExprKind, Path};
 
 use super::path::is_list;
-use super::scope::{Binding, Slot};
 use super::{Compiler, Typed};
 use crate::Access;
-use crate::bytecode::{FieldPath, Op, Watch};
+use crate::bytecode::{Binding, FieldPath, Op, Slot, Watch};
 
 impl Compiler<'_> {
     /// A statement starts here.

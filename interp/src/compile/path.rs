@@ -5,11 +5,11 @@ use esql_runtime::names::Symbol;
 use esql_runtime::{Type, Value};
 
 use super::builtins::unsupported;
-use super::scope::{Binding, Origin, Role, Slot};
+use super::scope::Origin;
 use super::symbols::dotted;
 use super::{Compiler, Compiling, Typed};
 use crate::Access;
-use crate::bytecode::{FieldPath, FieldReg, GeneralStep, NamePart, Op, Operand, Step, StepIndex};
+use crate::bytecode::{Binding, FieldPath, FieldReg, GeneralStep, NamePart, Op, Operand, Role, Slot, Step, StepIndex};
 
 /// The prefixes that need no declaration.
 const KNOWN_PREFIXES: [(&str, &str); 2] =

@@ -7,9 +7,8 @@ use esql_grammar::ast::{
 use esql_runtime::Type;
 
 use super::literal::{data_type, runtime_type, scalar_type};
-use super::scope::{Binding, Role, Slot};
 use super::{Compiler, Compiling, Typed};
-use crate::bytecode::{FieldReg, Op, Reg};
+use crate::bytecode::{Binding, FieldReg, Op, Reg, Role, Slot};
 
 #[derive(Clone, Copy)]
 pub(super) enum Returning {

@@ -1,61 +1,10 @@
 //! What a name means where it stands: a local, a module variable, a correlation name or a schema variable.
 
-use std::fmt;
-
 use esql_grammar::Span;
-use esql_grammar::ast::{DeclaredType, Ident, ModuleKind, Storage};
-use esql_runtime::{Type, Value};
+use esql_grammar::ast::{Ident, ModuleKind};
 
-use super::emit::Mark;
 use super::{Compiler, Reported};
-use crate::bytecode::{ChunkId, FieldReg, Operand, Step, StepIndex};
-
-#[derive(Clone)]
-pub(super) enum Binding {
-    Scalar {
-        slot: Slot,
-        data_type: Type,
-        role: Role,
-    },
-    /// A REFERENCE variable, or a name bound by FOR or SELECT.
-    Reference(FieldReg),
-    /// A ROW variable or a correlation name, which cannot be moved.
-    Tree {
-        field: FieldReg,
-        role: Role,
-    },
-    /// `InputBody` or `InputProperties`.
-    UnderRoot(Step),
-}
-
-#[derive(Clone)]
-pub(super) enum Slot {
-    /// A register or a global.
-    Operand(Operand),
-    Constant(Value),
-    /// The value of a field: for a SHARED scalar, and one that a REFERENCE points at.
-    Field(FieldReg),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
-    Variable,
-    Constant,
-    External,
-    /// A constant that also stands for a path step of the same spelling.
-    Name,
-}
-
-impl Role {
-    pub fn of(declared: DeclaredType, storage: Storage) -> Self {
-        match (declared, storage) {
-            (DeclaredType::Name, _) => Self::Name,
-            (_, Storage::External) => Self::External,
-            (DeclaredType::Variable(_), _) => Self::Variable,
-            (DeclaredType::Constant(_) | DeclaredType::Namespace, _) => Self::Constant,
-        }
-    }
-}
+use crate::bytecode::{Binding, ChunkId, Environment, FieldReg, Mark, Operand, Role, Slot, Step, StepIndex};
 
 /// Which declaration a binding came from.
 #[derive(Clone, Copy)]
@@ -63,28 +12,6 @@ pub(super) enum Origin {
     Local(Span),
     Global(ChunkId),
     Predefined,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Scope {
-    /// Innermost last.
-    pub locals: Vec<(Ident, Binding)>,
-    /// Inside a SELECT, the row whose columns can be named without its alias.
-    pub row: Option<FieldReg>,
-}
-
-/// All that the text given to an EVAL can see.
-#[derive(Clone)]
-pub(crate) struct Environment {
-    pub(super) routine: ChunkId,
-    pub(super) scope: Scope,
-    pub(super) top: Mark,
-}
-
-impl fmt::Debug for Environment {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_list().entries(self.scope.locals.iter().map(|(name, _)| &name.text)).finish()
-    }
 }
 
 const COMPUTE_NAMES: &[(&str, FieldReg)] = &[

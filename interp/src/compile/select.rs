@@ -3,9 +3,8 @@
 use esql_grammar::ast::{Expr, ExprKind, Ident, Select, Selection, Source, StepName};
 use esql_runtime::Type;
 
-use super::scope::Binding;
 use super::{Compiler, Compiling, Typed};
-use crate::bytecode::{Aggregate, FieldReg, Op, Truths};
+use crate::bytecode::{Aggregate, Binding, FieldReg, Op, Truths};
 
 const AGGREGATES: [(&str, Aggregate); 4] =
     [("COUNT", Aggregate::Count), ("SUM", Aggregate::Sum), ("MIN", Aggregate::Minimum), ("MAX", Aggregate::Maximum)];

@@ -15,8 +15,7 @@ use esql_runtime::exception::SourceFile;
 use foldhash::HashMap;
 
 use super::CompileOptions;
-use super::scope::{Binding, Slot};
-use crate::bytecode::{ChunkId, FieldReg};
+use crate::bytecode::{Binding, ChunkId, FieldReg, Slot};
 
 /// The place of the schema with no name.
 const DEFAULT_SCHEMA: usize = 0;

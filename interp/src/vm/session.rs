@@ -16,8 +16,8 @@ use esql_runtime::{Exception, Result, Value};
 
 use super::wreck::Held;
 use super::{Activation, Cursor, Evaluated, Outcome, Run, Vm, Wreck};
-use crate::bytecode::{ChunkId, FieldReg};
-use crate::compile::{Line, Location, Variable, VariableKey, Workspace};
+use crate::bytecode::{ChunkId, FieldReg, Location, Variable};
+use crate::compile::{Line, VariableKey, Workspace};
 use crate::{CompileOptions, ComputeMode, Diagnostic, Host, Program, Source};
 
 pub struct Session {

@@ -9,8 +9,8 @@ use esql_runtime::exception::SourceFile;
 
 use super::dispatch::Frame;
 use super::{Activation, Cursor, Vm};
-use crate::bytecode::{FieldReg, OperandKind};
-use crate::compile::{Location, Variable, VariableKey};
+use crate::bytecode::{FieldReg, Location, OperandKind, Variable};
+use crate::compile::VariableKey;
 use crate::{Module, Program};
 
 /// Its fields are in the tree of the machine that made it, and are good until anything else runs there.

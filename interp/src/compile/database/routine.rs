@@ -8,12 +8,11 @@ use esql_grammar::ast::{
 };
 
 use super::sql::variable;
-use crate::bytecode::{ChunkId, DatabaseOp, FieldReg, MethodOp, Op, Operand, ProcedureOp, Reg};
+use crate::bytecode::{Binding, ChunkId, DatabaseOp, FieldReg, MethodOp, Op, Operand, ProcedureOp, Reg, Role, Target};
 use crate::compile::call::Returned;
 use crate::compile::literal::{data_type, runtime_type};
 use crate::compile::routine::Returning;
-use crate::compile::scope::{Binding, Role};
-use crate::compile::{Compiler, Compiling, Target};
+use crate::compile::{Compiler, Compiling};
 use crate::{ExternalParameter, ExternalRoutine, ExternalType};
 
 pub(in crate::compile) fn describe_external(routine: &Routine) -> Option<Arc<ExternalRoutine>> {

@@ -11,10 +11,9 @@ use super::sql::{Piece, Pieces};
 use super::translate::{Query, Use};
 use crate::SqlKind;
 use crate::bytecode::{
-    Aggregate, DatabaseOp, Fetched, FieldPath, FieldReg, NEXT_TABLE, NameKind, Op, SqlOp, Step, StepIndex,
+    Aggregate, Binding, DatabaseOp, Fetched, FieldPath, FieldReg, NEXT_TABLE, NameKind, Op, SqlOp, Step, StepIndex,
 };
 use crate::compile::operator::chain;
-use crate::compile::scope::Binding;
 use crate::compile::select::{EachRow, alias};
 use crate::compile::{Compiler, Compiling, Typed};
 

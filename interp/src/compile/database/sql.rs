@@ -4,8 +4,7 @@ use esql_grammar::ast::{Expr, FieldPart, Ident, Index, Path, Step, StepName};
 use esql_runtime::Value;
 
 use crate::SqlKind;
-use crate::bytecode::{self, Bound, FieldReg, NameKind, Op, Operand, SqlOp, SqlPiece, StepIndex};
-use crate::compile::scope::{Binding, Role};
+use crate::bytecode::{self, Binding, Bound, FieldReg, NameKind, Op, Operand, Role, SqlOp, SqlPiece, StepIndex};
 use crate::compile::{Compiler, Compiling};
 use crate::sql_name::write_name;
 

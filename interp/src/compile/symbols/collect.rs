@@ -8,10 +8,9 @@ use super::{
     Definition, Entry, FileSymbols, Home, Meaning, Members, ModuleSymbols, Schema, Signature, Symbols, dotted,
 };
 use crate::Diagnostic;
-use crate::bytecode::{ChunkId, FieldReg, Operand};
+use crate::bytecode::{Binding, ChunkId, FieldReg, Operand, Role, Slot};
 use crate::compile::database::describe_external;
 use crate::compile::literal::scalar_type;
-use crate::compile::scope::{Binding, Role, Slot};
 use crate::compile::{CompileOptions, Source};
 
 /// An error, with the chunk that it belongs to if there is one.

@@ -3,8 +3,7 @@
 //! A prompt is one more file, whose variables are global ones that only typed text can see.
 
 use super::{DEFAULT_SCHEMA, Entry, FileSymbols, Home, Meaning, Symbols};
-use crate::bytecode::{ChunkId, Operand};
-use crate::compile::scope::{Binding, Slot};
+use crate::bytecode::{Binding, ChunkId, Operand, Slot};
 
 use std::sync::Arc;
 
