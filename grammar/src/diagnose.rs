@@ -6,8 +6,8 @@ use crate::MAX_ERRORS;
 use crate::ast::{DataType, Span};
 use crate::build::Builder;
 use crate::context::follows_operand;
+use crate::driver::{Failure, run};
 use crate::error::SyntaxError;
-use crate::parse::{Failure, run};
 use crate::token::{Goal, Kind, Token, fragments, keyword};
 
 /// `failure` is where the whole text stopped parsing. The result is never empty.

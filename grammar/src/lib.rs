@@ -8,6 +8,7 @@ mod blocks;
 mod build;
 mod context;
 mod diagnose;
+mod driver;
 mod error;
 mod highlight;
 mod lexer;
