@@ -15,6 +15,7 @@ mod fields;
 mod joins;
 mod observe;
 mod paths;
+mod propagate;
 mod quick;
 mod registers;
 mod report;
