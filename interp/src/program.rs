@@ -134,6 +134,16 @@ impl Program {
         &self.chunks[id.0 as usize]
     }
 
+    /// The initialisers that code in `module` needs, in the order in which they run, if it uses these chunks.
+    pub(crate) fn initialisers(&self, module: Option<usize>, uses: &[ChunkId], has_eval: bool) -> Vec<ChunkId> {
+        let mut reached = self.reached_from(uses.iter().copied());
+        if has_eval || reached.iter().any(|&id| self.chunk(id).has_eval) {
+            reached = self.reached_from(self.symbols.visible_to_eval(module));
+        }
+        reached.retain(|&id| self.symbols.is_variable(id));
+        reached
+    }
+
     /// `starts` and the chunks that they use, each after those that it uses.
     pub(crate) fn reached_from(&self, starts: impl IntoIterator<Item = ChunkId>) -> Vec<ChunkId> {
         let (mut seen, mut order) = (HashSet::new(), Vec::new());

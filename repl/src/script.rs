@@ -2,6 +2,8 @@
 
 use std::io::BufRead;
 
+use esql_grammar::MAX_SOURCE_BYTES;
+
 use crate::Shell;
 use crate::problem::{Failed, usage};
 
@@ -15,12 +17,12 @@ impl Shell {
         let (mut number, mut first_number) = (0, 1);
         while !self.has_ended {
             line.clear();
-            let limit = esql_grammar::MAX_SOURCE_BYTES.saturating_sub(entry.len()) as u64;
+            let limit = MAX_SOURCE_BYTES.saturating_sub(entry.len()) as u64;
             let read = std::io::Read::take(&mut script, limit).read_until(b'\n', &mut line);
             number += 1;
             let text = match (read, str::from_utf8(&line)) {
                 (Ok(length), _) if length as u64 == limit => {
-                    Err("its entry is larger than the limit of 16 MiB".to_owned())
+                    Err(format!("its entry is larger than the limit of {} MiB", MAX_SOURCE_BYTES >> 20))
                 }
                 (Ok(_), Ok(text)) => Ok(text.trim_start_matches('\u{feff}')),
                 (Ok(_), Err(_)) => Err("it is not UTF-8".to_owned()),

@@ -8,6 +8,7 @@ use esql_stdlib::{Builtin, Context, Returns};
 
 use super::expression::common_type;
 use super::operator::FOLDED_BYTES;
+use super::select::is_aggregate;
 use super::{Compiler, Compiling, Typed};
 use crate::bytecode::{BuiltinCall, Divisor, EvalForm, FieldFact, FieldReg, Op, Places, SqlPart};
 
@@ -47,6 +48,15 @@ const PROPERTIES: &[&str] = &[
     "TreatWarningsAsErrors",
     "WorkPath",
 ];
+
+/// IBM's functions that compile, and throw when they run.
+const UNSUPPORTED: [&str; 4] =
+    ["CONTEXTREFERENCE", "CONTEXT FIELD", "CONTEXTINVOCATIONNODE", "CHANGEIDENTIFIERTIMEOUT"];
+
+/// Whether the language has a function of this name, which is in upper case.
+pub(super) fn is_builtin(name: &str) -> bool {
+    esql_stdlib::lookup(name).is_some() || UNSUPPORTED.contains(&name) || is_aggregate(name)
+}
 
 /// Whether the language gives this name a value without brackets.
 pub(super) fn is_provided(name: &str) -> bool {
@@ -104,14 +114,14 @@ impl Compiler<'_> {
             ("THE", [list]) => self.first_value(list),
             ("COALESCE", [_, ..]) => self.coalesce(args),
             ("EVAL", [text]) => self.eval(text, EvalForm::Value),
-            ("CONTEXTREFERENCE" | "CONTEXT FIELD" | "CONTEXTINVOCATIONNODE" | "CHANGEIDENTIFIERTIMEOUT", _) => {
+            _ if UNSUPPORTED.contains(&name) => {
                 self.always_fails(span, "unsupported", unsupported(&format!("the function {name}")));
                 Ok(Typed::null())
             }
             (_, []) if let Some(&(_, part, data_type)) = SQL_STATUS.iter().find(|status| status.0 == name) => {
                 Ok(self.result(mark, Some(data_type), |dst| Op::SqlStatus { dst, part }))
             }
-            ("COUNT" | "SUM" | "MIN" | "MAX", _) => {
+            _ if is_aggregate(name) => {
                 Err(self.error(span, "misplaced-aggregate", format!("{name} can only be the one column of a SELECT")))
             }
             _ => match esql_stdlib::lookup(name) {

@@ -7,6 +7,7 @@ use esql_grammar::Span;
 use esql_grammar::ast::{Call, CallStatement, DataType, Direction, Expr, ExprKind, Passthru, Path};
 use esql_runtime::Type;
 
+use super::builtins::is_builtin;
 use super::literal::{data_type, runtime_type, scalar_type};
 use super::path::Resolved;
 use super::symbols::dotted;
@@ -77,11 +78,7 @@ impl Compiler<'_> {
         let mark = self.mark();
         let Some(routine) = self.user_routine(call)? else {
             let name = call.name.text.to_ascii_uppercase();
-            if esql_stdlib::lookup(&name).is_none()
-                && !name.starts_with("CONTEXT")
-                && name != "CHANGEIDENTIFIERTIMEOUT"
-                && !super::select::is_aggregate(&name)
-            {
+            if !is_builtin(&name) {
                 return Err(self.unknown_routine(&call.name));
             }
             return self.builtin_call(&name, &call.args, expr.span);

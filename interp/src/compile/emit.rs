@@ -6,8 +6,8 @@ use esql_grammar::Span;
 use esql_runtime::{Exception, Type, Value};
 
 use super::{Compiled, Compiler, Typed};
+use crate::Diagnostic;
 use crate::bytecode::{FieldReg, Mark, Op, Operand, OperandKind, Pc, Reg};
-use crate::{Diagnostic, Severity};
 
 #[derive(Default)]
 pub(super) struct Emitter {
@@ -135,8 +135,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn warn(&mut self, span: Span, code: &'static str, message: &str) {
-        let warning = Diagnostic::error(&self.chunk.file, span, code, message);
-        self.diagnostics.push(Diagnostic { severity: Severity::Warning, ..warning });
+        self.diagnostics.push(Diagnostic::warning(&self.chunk.file, span, code, message));
     }
 
     pub(super) fn finish(mut self) -> Compiled {

@@ -10,7 +10,7 @@ use esql_runtime::exception::SourceFile;
 use super::list::Shape;
 use super::path::is_list;
 use super::scope::Origin;
-use super::symbols::{Definition, dotted};
+use super::symbols::Definition;
 use super::{CompileOptions, Compiled, Compiler, Compiling, Source, Symbols, compile_collected};
 use crate::bytecode::{Binding, Chunk, ChunkId, FieldPath, FieldReg, Op, Operand, Slot, Step, StepIndex, Variable};
 use crate::{Diagnostic, Program};
@@ -115,15 +115,7 @@ impl Workspace {
 
     /// The initialisers that `chunk` needs, in the order in which they run.
     pub fn initialisers_of(&self, chunk: &Chunk) -> Vec<ChunkId> {
-        let (program, symbols) = (&self.program, &self.program.symbols);
-        let mut reached = program.reached_from(chunk.uses.iter().copied());
-        if chunk.has_eval || reached.iter().any(|&id| program.chunk(id).has_eval) {
-            let module = symbols.home(self.prompt).module;
-            let visible = symbols.homes().filter(|(_, home)| home.module.is_none() || home.module == module);
-            reached = program.reached_from(visible.map(|(id, _)| id));
-        }
-        reached.retain(|&id| symbols.is_variable(id));
-        reached
+        self.program.initialisers(self.program.symbols.home(self.prompt).module, &chunk.uses, chunk.has_eval)
     }
 
     pub fn statement(&self, file: &Arc<SourceFile>, statement: &Statement) -> Line {
@@ -222,13 +214,12 @@ impl Compiler<'_> {
 impl Source {
     /// Takes out the modules and routines that `newer` defines again.
     pub(crate) fn yield_to(&mut self, newer: &Self) {
-        let schema = |source: &Self| source.syntax.schema.as_ref().map(|name| dotted(&name.parts)).unwrap_or_default();
         let same = |old: &Item, new: &Item| match (old, new) {
             (Item::Module(old), Item::Module(new)) => old.name.text.eq_ignore_ascii_case(&new.name.text),
             (Item::Routine(old), Item::Routine(new)) => old.name.text.eq_ignore_ascii_case(&new.name.text),
             _ => false,
         };
-        if schema(self) == schema(newer) {
+        if self.schema_name() == newer.schema_name() {
             self.syntax.items.retain(|old| !newer.syntax.items.iter().any(|new| same(old, new)));
         }
     }

@@ -72,6 +72,11 @@ impl Source {
         }
     }
 
+    /// Empty for the default schema.
+    fn schema_name(&self) -> String {
+        symbols::dotted(self.syntax.schema.iter().flat_map(|schema| &schema.parts))
+    }
+
     /// Spelt as [`Module::full_name`] spells them.
     pub fn module_names(&self) -> impl Iterator<Item = String> {
         self.syntax.items.iter().filter_map(|item| {
@@ -169,13 +174,6 @@ fn compile_all(symbols: &Symbols, definitions: &[Definition]) -> Vec<Compiled> {
 
 fn describe_module(program: &Program, index: usize) -> Module {
     let (symbols, module) = (&program.symbols, &program.symbols.modules[index]);
-    let mut reached = program.reached_from(module.main);
-    if reached.iter().any(|&chunk| program.chunk(chunk).has_eval) {
-        // EVAL can name anything but the inside of another module.
-        let visible = symbols.homes().filter(|(_, home)| home.module.is_none_or(|other| other == index));
-        reached = program.reached_from(visible.map(|(id, _)| id));
-    }
-    reached.retain(|&chunk| program.chunk(chunk).is_initialiser);
     Module {
         schema: symbols.schema_name(module.file).to_owned(),
         name: module.name.clone(),
@@ -183,7 +181,7 @@ fn describe_module(program: &Program, index: usize) -> Module {
         file: symbols.file(module.file).clone(),
         span: module.span,
         main: module.main,
-        initialisers: reached,
+        initialisers: program.initialisers(Some(index), module.main.as_slice(), false),
     }
 }
 

@@ -41,8 +41,13 @@ pub(super) fn is_list(path: &Path) -> bool {
     matches!(path.steps.last().map_or(&path.root_index, |step| &step.index), Index::All)
 }
 
+/// The path that is only this name.
+pub(super) fn variable(name: &Ident, root_index: Index) -> Path {
+    Path { root: name.clone(), root_index, steps: Vec::new(), span: name.span }
+}
+
 /// The name of a step that is only a name.
-pub(super) fn plain_name(step: &ast::Step) -> Option<&Ident> {
+fn plain_name(step: &ast::Step) -> Option<&Ident> {
     match (&step.field_type, &step.namespace, &step.name, &step.index) {
         (None, StepNamespace::Absent, StepName::Named { name, .. }, Index::None) => Some(name),
         _ => None,
@@ -294,8 +299,7 @@ impl Compiler<'_> {
     }
 
     fn variable_name_part(&mut self, name: &Ident) -> Compiling<NamePart> {
-        let path = Path { root: name.clone(), root_index: Index::None, steps: Vec::new(), span: name.span };
-        self.path_value(&path).map(|value| self.name_part(value))
+        self.path_value(&variable(name, Index::None)).map(|value| self.name_part(value))
     }
 
     fn name_part(&mut self, value: Typed) -> NamePart {

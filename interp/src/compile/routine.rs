@@ -1,9 +1,7 @@
 //! The body of a function or procedure, and RETURN.
 
 use esql_grammar::Span;
-use esql_grammar::ast::{
-    DataType, DeclaredType, Direction, Expr, ModuleKind, Routine, RoutineBody, StatementKind, Storage,
-};
+use esql_grammar::ast::{DataType, DeclaredType, Direction, Expr, ModuleKind, Routine, RoutineBody, StatementKind};
 use esql_runtime::Type;
 
 use super::literal::{data_type, runtime_type, scalar_type};
@@ -29,11 +27,10 @@ impl Compiler<'_> {
         };
         let mut scalars = Vec::new();
         for parameter in &routine.parameters {
-            let role = if parameter.declared == DeclaredType::Name { Role::Name } else { Role::Variable };
-            let role = if matches!(parameter.declared, DeclaredType::Constant(_)) {
-                Role::of(parameter.declared, Storage::Normal)
-            } else {
-                role
+            let role = match parameter.declared {
+                DeclaredType::Name => Role::Name,
+                DeclaredType::Constant(_) => Role::Constant,
+                DeclaredType::Variable(_) | DeclaredType::Namespace => Role::Variable,
             };
             let binding = match scalar_type(parameter.declared) {
                 Some(data_type) => {
@@ -68,8 +65,7 @@ impl Compiler<'_> {
         }
         self.code.span = Span::new(routine.span.end.saturating_sub(3), routine.span.end);
         // Real modules end a Compute node's Main without RETURN, and their message is propagated.
-        let sends = self.is_main() && self.module_kind() == Some(ModuleKind::Compute)
-            || self.is_main() && self.module_kind() == Some(ModuleKind::Database);
+        let sends = self.is_main() && matches!(self.module_kind(), Some(ModuleKind::Compute | ModuleKind::Database));
         let value = if sends { self.constant(true) } else { Typed::null() };
         self.leave_routine(value);
     }

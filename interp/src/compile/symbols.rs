@@ -15,7 +15,7 @@ use esql_runtime::exception::SourceFile;
 use foldhash::HashMap;
 
 use super::CompileOptions;
-use crate::bytecode::{Binding, ChunkId, FieldReg, Slot};
+use crate::bytecode::{Binding, ChunkId, FieldReg, Operand, Slot};
 
 /// The place of the schema with no name.
 const DEFAULT_SCHEMA: usize = 0;
@@ -123,6 +123,10 @@ impl Symbols {
         &self.files[file].file
     }
 
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
+        self.files.iter().map(|file| &file.file)
+    }
+
     pub(super) fn schema_name(&self, file: usize) -> &str {
         &self.files[file].schema
     }
@@ -133,6 +137,15 @@ impl Symbols {
 
     pub(super) fn homes(&self) -> impl Iterator<Item = (ChunkId, Home)> {
         self.entries.iter().zip(0..).map(|(entry, id)| (ChunkId(id), entry.home))
+    }
+
+    /// EVAL can name anything but the inside of another module.
+    pub(crate) fn visible_to_eval(&self, module: Option<usize>) -> impl Iterator<Item = ChunkId> {
+        self.homes().filter(move |(_, home)| home.module.is_none() || home.module == module).map(|(id, _)| id)
+    }
+
+    pub(crate) fn is_variable(&self, id: ChunkId) -> bool {
+        matches!(self.entries[id.0 as usize].meaning, Meaning::Variable(_))
     }
 
     pub(super) fn name(&self, id: ChunkId) -> &ast::Ident {
@@ -178,6 +191,16 @@ impl Symbols {
                 *slot = Slot::Field(field);
             }
         }
+    }
+
+    fn add_entry(&mut self, name: ast::Ident, home: Home, meaning: Meaning) -> ChunkId {
+        self.entries.push(Entry { name, home, meaning });
+        ChunkId(self.entries.len() as u32 - 1)
+    }
+
+    fn new_global_value(&mut self) -> Operand {
+        self.global_values += 1;
+        Operand::global(self.global_values - 1)
     }
 
     fn new_global_field(&mut self) -> FieldReg {

@@ -52,7 +52,7 @@ impl Vm {
                         }
                     };
                 }
-                /// `dst =` the result of an expression in `$get`, which reads operands.
+                /// `dst =` the result of an expression, which reads operands through `$registers`.
                 macro_rules! compute {
                     ($dst:expr, |$registers:ident| $result:expr) => {{
                         let $registers = registers!();

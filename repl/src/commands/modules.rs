@@ -69,15 +69,13 @@ impl Shell {
 
     /// With no name: the module in use, or else the only one.
     fn choose_module(&mut self, name: &str) -> Done<usize> {
-        let (all, used) = (self.module_names(), self.session.module().map(str::to_owned));
+        let used = self.session.module().map(str::to_owned);
         let name = if name.is_empty() { used.as_deref() } else { Some(name) };
         let program = self.session.program();
-        match (name, &name.map_or_else(|| program.modules().iter().collect(), |name| program.find_modules(name))[..]) {
-            (_, [module]) if let Some(index) = program.modules().element_offset(module) => Ok(index),
-            _ if all.is_empty() => usage("there is no module; :load SOURCE, or type CREATE COMPUTE MODULE"),
-            (Some(name), []) => usage(format!("there is no module called {name}; the modules are {all}")),
-            _ => usage(format!("name one of the modules: {all}")),
+        if program.modules().is_empty() {
+            return usage("there is no module; :load SOURCE, or type CREATE COMPUTE MODULE");
         }
+        program.choose_module(name).or_else(usage)
     }
 
     pub(crate) fn module_names(&mut self) -> String {

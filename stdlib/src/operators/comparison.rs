@@ -34,14 +34,14 @@ pub fn equals(context: &mut Context, left: &Value, right: &Value) -> Result<Opti
 
 /// Trailing blanks do not count.
 #[inline]
-pub fn text_equals(left: &Text, right: &Text) -> bool {
+fn text_equals(left: &Text, right: &Text) -> bool {
     let padded = |text: &Text| text.as_bytes().last() == Some(&b' ');
     left == right || (padded(left) || padded(right)) && unpadded(left) == unpadded(right)
 }
 
 /// Trailing blanks do not count, and the order is that of UTF-16 code units.
 #[inline]
-pub fn compare_text(left: &Text, right: &Text) -> Ordering {
+fn compare_text(left: &Text, right: &Text) -> Ordering {
     let (a, b) = (unpadded(left), unpadded(right));
     if left.known_ascii() || right.known_ascii() {
         return a.cmp(b);

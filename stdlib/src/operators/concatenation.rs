@@ -4,13 +4,6 @@ use esql_runtime::{Result, Value};
 
 use crate::errors;
 
-#[inline]
-pub fn concat(left: &Value, right: &Value) -> Result<Value> {
-    let mut joined = left.clone();
-    append(&mut joined, right)?;
-    Ok(joined)
-}
-
 /// `target = target || more`, in place where nothing else holds the target. An error leaves the target as it was.
 #[inline]
 pub fn append(target: &mut Value, more: &Value) -> Result<()> {

@@ -9,7 +9,7 @@ mod like;
 mod temporal;
 
 pub use arithmetic::{add, divide, multiply, negate, subtract};
-pub use comparison::{Predicate, compare, compare_text, equals, is, text_equals, truth};
-pub use concatenation::{append, concat};
+pub use comparison::{Predicate, compare, equals, is, truth};
+pub use concatenation::append;
 pub use like::{like, like_text};
 pub use temporal::difference;

@@ -12,7 +12,10 @@ fn binary(cells: &[&str]) -> String {
         "-" => outcome(operators::subtract(left, right)),
         "*" => outcome(operators::multiply(left, right)),
         "/" => outcome(operators::divide(left, right)),
-        "||" => outcome(operators::concat(left, right)),
+        "||" => {
+            let mut joined = left.clone();
+            outcome(operators::append(&mut joined, right).map(|()| joined))
+        }
         "=" => outcome(operators::equals(context, left, right)),
         "<" => outcome(operators::compare(context, left, right).map(|order| order.map(|order| order.is_lt()))),
         "LIKE" => outcome(operators::like(left, right, cells.get(3).map(|escape| value(escape)).as_ref())),

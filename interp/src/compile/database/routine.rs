@@ -7,10 +7,10 @@ use esql_grammar::ast::{
     Call, CallStatement, DataType, Direction, Expr, ExprKind, FieldPart, Ident, Index, Language, Routine, RoutineBody,
 };
 
-use super::sql::variable;
 use crate::bytecode::{Binding, ChunkId, DatabaseOp, FieldReg, MethodOp, Op, Operand, ProcedureOp, Reg, Role, Target};
 use crate::compile::call::Returned;
 use crate::compile::literal::{data_type, runtime_type};
+use crate::compile::path::variable;
 use crate::compile::routine::Returning;
 use crate::compile::{Compiler, Compiling};
 use crate::{ExternalParameter, ExternalRoutine, ExternalType};

@@ -5,6 +5,7 @@ use esql_runtime::Value;
 
 use crate::SqlKind;
 use crate::bytecode::{self, Binding, Bound, FieldReg, NameKind, Op, Operand, Role, SqlOp, SqlPiece, StepIndex};
+use crate::compile::path::variable;
 use crate::compile::{Compiler, Compiling};
 use crate::sql_name::write_name;
 
@@ -142,10 +143,6 @@ impl Compiler<'_> {
         }
         Ok(parent)
     }
-}
-
-pub(super) fn variable(name: &Ident, root_index: Index) -> Path {
-    Path { root: name.clone(), root_index, steps: Vec::new(), span: name.span }
 }
 
 /// Neighbouring texts are joined, so that most statements are one piece and need no building.

@@ -4,11 +4,9 @@ use esql_grammar::Span;
 use esql_grammar::ast::{self, DataType, DeclaredType, Direction, Item, ModuleKind, StatementKind, Storage};
 use foldhash::{HashMap, HashMapExt};
 
-use super::{
-    Definition, Entry, FileSymbols, Home, Meaning, Members, ModuleSymbols, Schema, Signature, Symbols, dotted,
-};
+use super::{Definition, FileSymbols, Home, Meaning, Members, ModuleSymbols, Schema, Signature, Symbols, dotted};
 use crate::Diagnostic;
-use crate::bytecode::{Binding, ChunkId, FieldReg, Operand, Role, Slot};
+use crate::bytecode::{Binding, ChunkId, FieldReg, Role, Slot};
 use crate::compile::database::describe_external;
 use crate::compile::literal::scalar_type;
 use crate::compile::{CompileOptions, Source};
@@ -40,7 +38,7 @@ impl Symbols {
 
 impl<'s> Collector<'s> {
     fn file(&mut self, source: &'s Source) {
-        let schema = source.syntax.schema.as_ref().map(|name| dotted(&name.parts)).unwrap_or_default();
+        let schema = source.schema_name();
         let path: Vec<_> = source.syntax.path.iter().map(|name| self.schema_place(dotted(&name.parts))).collect();
         let own_schema = self.schema_place(schema.clone());
         let shared_path = &mut self.symbols.schemas[own_schema].path;
@@ -126,7 +124,7 @@ impl<'s> Collector<'s> {
         let parameters = routine.parameters.iter().map(directed).collect();
         let external = describe_external(routine);
         let signature = Signature { parameters, returns: routine.returns, result_sets: routine.result_sets, external };
-        let id = self.add(&routine.name, home, Meaning::Routine(signature));
+        let id = self.symbols.add_entry(routine.name.clone(), home, Meaning::Routine(signature));
         self.definitions.push(Definition::Routine { id, routine });
         let earlier = *self.members(home).routines.entry(routine.name.text.to_uppercase()).or_insert(id);
         if earlier != id {
@@ -151,12 +149,7 @@ impl<'s> Collector<'s> {
                 Binding::Scalar { slot: Slot::Field(self.symbols.new_global_field()), data_type, role }
             }
             (_, Some(data_type)) => {
-                self.symbols.global_values += 1;
-                Binding::Scalar {
-                    slot: Slot::Operand(Operand::global(self.symbols.global_values - 1)),
-                    data_type,
-                    role,
-                }
+                Binding::Scalar { slot: Slot::Operand(self.symbols.new_global_value()), data_type, role }
             }
         };
         if self.symbols.global_fields == FieldReg::LIMIT {
@@ -167,18 +160,13 @@ impl<'s> Collector<'s> {
                 "the program has too many ROW, REFERENCE and SHARED variables".into(),
             );
         }
-        let id = self.add(name, home, Meaning::Variable(binding));
+        let id = self.symbols.add_entry(name.clone(), home, Meaning::Variable(binding));
         self.definitions.push(Definition::Global { id, declare });
         self.members(home).variables.entry(name.text.clone()).or_insert(id);
         // Only constants can be told apart by file: a variable declared twice must still be one variable.
         if home.module.is_none() && role != Role::Variable {
             self.symbols.files[home.file].variables.entry(name.text.clone()).or_insert(id);
         }
-    }
-
-    fn add(&mut self, name: &ast::Ident, home: Home, meaning: Meaning) -> ChunkId {
-        self.symbols.entries.push(Entry { name: name.clone(), home, meaning });
-        ChunkId(self.symbols.entries.len() as u32 - 1)
     }
 
     fn schema(&mut self, home: Home) -> &mut Schema {

@@ -2,14 +2,14 @@
 //!
 //! A prompt is one more file, whose variables are global ones that only typed text can see.
 
-use super::{DEFAULT_SCHEMA, Entry, FileSymbols, Home, Meaning, Symbols};
-use crate::bytecode::{Binding, ChunkId, Operand, Slot};
-
 use std::sync::Arc;
 
 use esql_grammar::Span;
 use esql_grammar::ast::{Ident, ModuleKind};
 use esql_runtime::exception::SourceFile;
+
+use super::{DEFAULT_SCHEMA, FileSymbols, Home, Meaning, Symbols};
+use crate::bytecode::{Binding, ChunkId, Slot};
 
 impl Symbols {
     /// Gives the entry that lines are compiled as. `typed` are the files that were typed, which get every schema on
@@ -45,17 +45,14 @@ impl Symbols {
             }
         }
         let signature = super::Signature { parameters: Vec::new(), returns: None, result_sets: 0, external: None };
-        self.add_entry("", home, Meaning::Routine(signature))
+        self.add_entry(unplaced(""), home, Meaning::Routine(signature))
     }
 
     /// Declares a variable of the same form as `like`, with a place of its own. It hides any of the same name.
     pub(in crate::compile) fn add_prompt_variable(&mut self, prompt: ChunkId, name: &str, like: &Binding) -> ChunkId {
         let mut binding = like.clone();
         match &mut binding {
-            Binding::Scalar { slot: Slot::Operand(operand), .. } => {
-                *operand = Operand::global(self.global_values);
-                self.global_values += 1;
-            }
+            Binding::Scalar { slot: Slot::Operand(operand), .. } => *operand = self.new_global_value(),
             Binding::Scalar { slot: Slot::Field(field), .. }
             | Binding::Reference(field)
             | Binding::Tree { field, .. } => {
@@ -63,20 +60,11 @@ impl Symbols {
             }
             Binding::Scalar { slot: Slot::Constant(_), .. } | Binding::UnderRoot(_) => {}
         }
-        let id = self.add_entry(name, self.home(prompt), Meaning::Variable(binding));
+        let id = self.add_entry(unplaced(name), self.home(prompt), Meaning::Variable(binding));
         for file in self.files.iter_mut().filter(|file| file.typed.is_some()) {
             file.variables.insert(name.to_owned(), id);
         }
         id
-    }
-
-    fn add_entry(&mut self, name: &str, home: Home, meaning: Meaning) -> ChunkId {
-        self.entries.push(Entry { name: Ident { text: name.to_owned(), span: Span::default() }, home, meaning });
-        ChunkId(self.entries.len() as u32 - 1)
-    }
-
-    pub(crate) fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
-        self.files.iter().map(|file| &file.file)
     }
 
     pub(in crate::compile) fn typed_kind(&self, home: Home) -> Option<ModuleKind> {
@@ -88,8 +76,8 @@ impl Symbols {
         let file = &self.files[home.file];
         file.typed.is_some() && home.file + 1 == self.files.len() && file.variables.contains_key(name)
     }
+}
 
-    pub(in crate::compile) fn is_variable(&self, id: ChunkId) -> bool {
-        matches!(self.entries[id.0 as usize].meaning, Meaning::Variable(_))
-    }
+fn unplaced(name: &str) -> Ident {
+    Ident { text: name.to_owned(), span: Span::default() }
 }
