@@ -218,3 +218,20 @@ fn an_exception_gives_up_the_locks_that_it_leaves() {
     assert_eq!(run(&mut Vm::new(shared.clone()), &program, "<In>bad</In>"), Err(2951));
     assert_eq!(run(&mut Vm::new(shared), &program, "<In>good</In>").unwrap(), "<Ok></Ok>");
 }
+
+#[test]
+fn a_path_is_advised_only_where_it_would_find_the_name() {
+    let library =
+        Source::parse("b.esql", "BROKER SCHEMA b DECLARE rate INT; CREATE FUNCTION tax() RETURNS INT RETURN 1;");
+    let advice = |expr: &str| {
+        let user = Source::parse("a.esql", format!("DECLARE own INT; CREATE FUNCTION f() RETURNS INT RETURN {expr};"));
+        let program = compile([&library, &user], CompileOptions::default());
+        program.diagnostics().next().unwrap().help.clone()
+    };
+    for expr in ["rate", "TAX()"] {
+        assert_eq!(advice(expr).unwrap(), "the schema b has one: add `PATH b;` at the top of this file");
+    }
+    for expr in ["own()", "rate()", "tax", "RATE"] {
+        assert_eq!(advice(expr), None, "{expr}");
+    }
+}

@@ -80,9 +80,8 @@ impl Compiler<'_> {
     pub(super) fn unknown_routine(&mut self, name: &Ident) -> super::Reported {
         let reported =
             self.error(name.span, "unknown-routine", format!("there is no function or procedure called {}", name.text));
-        match self.symbols.schemas_defining(&name.text).next() {
-            Some(schema) => self
-                .help(reported, format!("the schema {schema} has one: add `PATH {schema};` at the top of this file")),
+        match self.symbols.advice_on_routine(&name.text) {
+            Some(advice) => self.help(reported, advice),
             None => reported,
         }
     }

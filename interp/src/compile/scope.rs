@@ -116,8 +116,8 @@ impl Compiler<'_> {
             format!("a Compute module calls it Input{text}")
         } else if is_predefined(ModuleKind::Compute) {
             "a Filter or Database module has Root, Body, LocalEnvironment and ExceptionList, and no output".to_owned()
-        } else if let Some(schema) = self.symbols.schemas_defining(text).find(|schema| !schema.is_empty()) {
-            format!("the schema {schema} has one: add `PATH {schema};` at the top of this file")
+        } else if let Some(advice) = self.symbols.advice_on_variable(text) {
+            advice
         } else {
             return reported;
         };

@@ -249,10 +249,20 @@ impl Symbols {
         self.schemas[*self.schema_places.get(schema)?].members.routines.get(&name.to_uppercase()).copied()
     }
 
-    /// The schema-level definitions anywhere that have this name, for advice on a name that was not found.
-    pub(super) fn schemas_defining(&self, name: &str) -> impl Iterator<Item = &str> {
-        let fits = move |entry: &&Entry| entry.home.module.is_none() && entry.name.text.eq_ignore_ascii_case(name);
-        self.entries.iter().filter(fits).map(|entry| self.schema_name(entry.home.file))
+    /// For a routine that was not found, the advice to put a schema that has it on the PATH.
+    pub(super) fn advice_on_routine(&self, name: &str) -> Option<String> {
+        let name = name.to_uppercase();
+        self.path_advice(|members| members.routines.contains_key(&name))
+    }
+
+    pub(super) fn advice_on_variable(&self, name: &str) -> Option<String> {
+        self.path_advice(|members| members.variables.contains_key(name))
+    }
+
+    fn path_advice(&self, has_it: impl Fn(&Members) -> bool) -> Option<String> {
+        let mut named = self.files.iter().filter(|file| file.own_schema != DEFAULT_SCHEMA);
+        let schema = &named.find(|file| has_it(&self.schemas[file.own_schema].members))?.schema;
+        Some(format!("the schema {schema} has one: add `PATH {schema};` at the top of this file"))
     }
 
     /// The global variables that `home` can see.
