@@ -12,7 +12,7 @@ use super::path::is_list;
 use super::scope::Origin;
 use super::symbols::Definition;
 use super::{CompileOptions, Compiled, Compiler, Compiling, Source, Symbols, compile_collected};
-use crate::bytecode::{Binding, Chunk, ChunkId, FieldPath, FieldReg, Op, Operand, Slot, Step, StepIndex, Variable};
+use crate::bytecode::{Binding, Chunk, ChunkId, FieldPath, FieldReg, Op, Slot, Step, StepIndex, Variable};
 use crate::{Diagnostic, Program};
 
 /// A program with a prompt.

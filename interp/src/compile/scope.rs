@@ -4,7 +4,7 @@ use esql_grammar::Span;
 use esql_grammar::ast::{Ident, ModuleKind};
 
 use super::{Compiler, Reported};
-use crate::bytecode::{Binding, ChunkId, Environment, FieldReg, Mark, Operand, Role, Slot, Step, StepIndex};
+use crate::bytecode::{Binding, ChunkId, Environment, FieldReg, Role, Slot, Step, StepIndex};
 
 /// Which declaration a binding came from.
 #[derive(Clone, Copy)]
