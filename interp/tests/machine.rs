@@ -235,3 +235,12 @@ fn a_path_is_advised_only_where_it_would_find_the_name() {
         assert_eq!(advice(expr), None, "{expr}");
     }
 }
+
+#[test]
+fn no_form_of_assignment_changes_a_constant_row() {
+    for statement in ["SET k.a = 2", "SET k.a VALUE = 2", "SET k.a NAME = 'b'", "CALL ABS(2) INTO k.a"] {
+        let text = format!("CREATE PROCEDURE p() BEGIN DECLARE k CONSTANT ROW ROW(1 AS a); {statement}; END;");
+        let program = compile([&Source::parse("test.esql", text)], CompileOptions::default());
+        assert_eq!(program.diagnostics().map(|error| error.code).collect::<Vec<_>>(), ["read-only"], "{statement}");
+    }
+}

@@ -78,7 +78,7 @@ impl Compiler<'_> {
         found
     }
 
-    fn check_writable(&mut self, target: &Path) -> Compiling {
+    pub(super) fn check_writable(&mut self, target: &Path) -> Compiling {
         match self.peek(&target.root.text) {
             Some((Binding::Tree { role: Role::Constant, .. }, _)) => Err(self.read_only(target, "a constant")),
             _ => Ok(()),
@@ -124,6 +124,7 @@ impl Compiler<'_> {
                 format!("{} is a scalar, so it has no TYPE, NAMESPACE, NAME or VALUE to set", target.root.text);
             return Err(self.error(target.span, "not-a-field", message));
         };
+        self.check_writable(target)?;
         let path = self.compile_path(syntax)?;
         let src = if part == FieldPart::Type { self.field_type(value)? } else { self.value(value)?.operand };
         let field = self.make(path);

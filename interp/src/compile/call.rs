@@ -108,6 +108,7 @@ impl Compiler<'_> {
 
     pub(super) fn call_statement(&mut self, statement: &CallStatement, span: Span) -> Compiling {
         let CallStatement { call, into, .. } = statement;
+        into.iter().try_for_each(|target| self.check_writable(target))?;
         let mark = self.mark();
         let returned = match self.user_routine(call)? {
             Some(routine) if into.is_some() && self.symbols.signature(routine).returns.is_none() => {
