@@ -4,6 +4,9 @@ use esql_runtime::names::{Name, Symbol};
 use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{Result, Text, Type, Value, field_type};
 
+/// Where an input node leaves the label that RouteToLabel is to take.
+pub const LABEL: [&str; 4] = ["Destination", "RouterList", "DestinationData", "labelName"];
+
 /// A name in no namespace. A `Symbol` is found without hashing, for a path that every message takes.
 pub trait Step {
     fn name(&self, tree: &mut Tree) -> Name;

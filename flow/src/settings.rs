@@ -102,6 +102,11 @@ impl Settings {
     }
 }
 
+/// The name of the section that stands for a node's policy, such as `{Policies}:QM1`.
+pub(crate) fn section_of_policy(policy: &str) -> &str {
+    policy.rsplit([':', '/']).next().unwrap_or_default()
+}
+
 /// An error is a line and a reason. The parser's own report quotes the line, which may hold a password.
 pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, (usize, String)> {
     toml::from_str(text).map_err(|error| {

@@ -153,7 +153,14 @@ impl Tree {
             let found = match self.properties.as_ref().filter(|packed| self.has_only_packed(header, &packed.fields)) {
                 Some(PackedProperties { properties, .. }) => (Some(properties.ccsid), Some(properties.encoding)),
                 // A caller may send a header of any name.
-                None if matches!(self.domain(header), DomainId::HTTP_INPUT_HEADER | DomainId::HTTP_RESPONSE_HEADER) => {
+                None if matches!(
+                    self.domain(header),
+                    DomainId::HTTP_INPUT_HEADER
+                        | DomainId::HTTP_REPLY_HEADER
+                        | DomainId::HTTP_REQUEST_HEADER
+                        | DomainId::HTTP_RESPONSE_HEADER
+                ) =>
+                {
                     (None, None)
                 }
                 None => {

@@ -191,7 +191,8 @@ fn a_request_in_flight_is_answered_before_the_server_stops() {
 #[test]
 fn a_header_that_is_named_like_a_property_does_not_change_the_reply() {
     let site = Site::new();
-    service(&site, "a", "domain=JSON", "SET OutputRoot = InputRoot; SET OutputRoot.JSON.Data.b = 2;");
+    service(&site, "a", "domain=JSON", "SET OutputRoot.HTTPInputHeader = InputRoot.HTTPInputHeader; SET OutputRoot.HTTPReplyHeader = InputRoot.HTTPInputHeader;
+        SET OutputRoot.JSON = InputRoot.JSON; SET OutputRoot.JSON.Data.b = 2;");
     let reply = Server::start(&site).call("POST /a|Encoding: gzip|CodedCharSetId: many", r#"{"a":1}"#);
     assert_eq!(reply.outcome(), (200, r#"{"a":1,"b":2}"#));
 }

@@ -40,6 +40,7 @@ fn an_offset_is_committed_only_after_its_flow() {
         &[&consumer, "Main Compute", "Out MQOutput queueName=OUT transactionMode=yes"],
     );
     let main = "DECLARE k REFERENCE TO InputLocalEnvironment.Kafka.Input;
+        IF EXTRACT(YEAR FROM InputProperties.CreationTime) < 2020 THEN THROW USER EXCEPTION; END IF;
         SET OutputRoot.XMLNSC.r = InputRoot.XMLNSC.a || k.key || InputLocalEnvironment.KafkaHeader.h || CAST(k.offset AS CHARACTER);";
     site.module("Main", &format!("{main} IF k.offset = 1 THEN THROW USER EXCEPTION; END IF;"));
     assert!(!site.run("serve app --until-idle").status.success());

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use esql_runtime::source::Source;
+use esql_runtime::tree::{NodeId, Tree};
 use esql_runtime::{Exception, ExceptionKind, Result, Text};
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
 use hyper::header::{self, HeaderValue};
@@ -53,6 +54,13 @@ pub struct Fetched {
 impl Fetched {
     pub fn header(&self, name: &str) -> Option<&Text> {
         self.headers.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+
+    /// Adds HTTPResponseHeader to the message at `root`.
+    pub fn add_header(&self, tree: &mut Tree, root: NodeId) -> Result<()> {
+        let received: Vec<_> = self.headers.iter().map(|(name, value)| (&**name, &**value)).collect();
+        esql_runtime::headers::add_http_response(tree, root, &self.status_line, self.status.as_u16(), &received)
+            .map(drop)
     }
 }
 

@@ -130,7 +130,7 @@ impl Api {
 impl Invocation<'_> {
     /// Adds `REST.Input`, and the destination that RouteToLabel reads.
     pub fn add_to(&self, tree: &mut Tree, local_environment: NodeId, request: &Request) -> Result<()> {
-        paths::set(tree, local_environment, &["Destination", "RouterList", "DestinationData", "labelName"], self.name)?;
+        paths::set(tree, local_environment, &paths::LABEL, self.name)?;
         let input = paths::create(tree, local_environment, &["REST", "Input"])?;
         tree.append_value(input, "Method", request.method.as_str());
         tree.append_value(input, "Operation", self.name);

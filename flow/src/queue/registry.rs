@@ -87,7 +87,7 @@ impl Queues {
     pub fn jms_provider(&self, provider: &str, location: &str) -> Result<Arc<dyn Provider>> {
         let all = &self.settings.jms;
         let by_location = all.iter().find(|(_, section)| section.serves.iter().any(|served| served == location));
-        let by_name = all.get_key_value(provider.rsplit([':', '/']).next().unwrap_or_default());
+        let by_name = all.get_key_value(crate::settings::section_of_policy(provider));
         let found = by_location.or(by_name).or_else(|| all.get_key_value("*"));
         if found.is_none() && !location.is_empty() {
             tracing::warn!("no [jms.NAME] serves a node's Location JNDI bindings, so it uses the embedded queues");
@@ -129,7 +129,7 @@ impl Queues {
 
     fn queue_manager(&self, connection: ConnectionProperties) -> Option<&QueueManagerSettings> {
         let all = &self.settings.queue_managers;
-        let policy = connection.policy.rsplit([':', '/']).next().unwrap_or_default();
+        let policy = crate::settings::section_of_policy(connection.policy);
         let by_address = |section: &&QueueManagerSettings| {
             (section.host.is_some() || section.channel.is_some())
                 && section.host.as_ref().is_none_or(|host| host.eq_ignore_ascii_case(connection.host))

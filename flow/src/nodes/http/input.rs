@@ -64,8 +64,7 @@ impl Handler for HttpInput {
             match (&invocation, &self.label_prefix) {
                 (Some(invocation), _) => invocation.add_to(tree, local_environment, request),
                 (None, Some(prefix)) => {
-                    let path = ["Destination", "RouterList", "DestinationData", "labelName"];
-                    paths::set(tree, local_environment, &path, format!("{prefix}{}", request.method))
+                    paths::set(tree, local_environment, &paths::LABEL, format!("{prefix}{}", request.method))
                 }
                 (None, None) => Ok(()),
             }

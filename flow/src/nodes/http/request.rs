@@ -5,7 +5,7 @@ use std::time::Duration;
 use esql_runtime::domain::{BitStream, DomainId, Options, Output};
 use esql_runtime::message::Assembly;
 use esql_runtime::tree::{NodeId, Position, Tree};
-use esql_runtime::{CodePage, Exception, Result, Text, headers};
+use esql_runtime::{CodePage, Exception, Result, Text};
 use hyper::Method;
 
 use crate::InputFormat;
@@ -140,8 +140,7 @@ impl HttpRequest {
         let tree = &mut context.vm.tree;
         let root = tree.new_root(DomainId::MESSAGE);
         properties.add_to(tree, root);
-        let received: Vec<_> = fetched.headers.iter().map(|(name, value)| (&**name, &**value)).collect();
-        headers::add_http_response(tree, root, &fetched.status_line, fetched.status.as_u16(), &received)?;
+        fetched.add_header(tree, root)?;
         if !fetched.body.is_empty() || domain == DomainId::BLOB {
             let code_page = Some(CodePage::new(properties.ccsid, properties.encoding)?);
             let body =
@@ -158,7 +157,7 @@ impl HttpRequest {
         if let Some(stale) = tree.child_named(message.root, "HTTPResponseHeader")? {
             tree.delete(stale);
         }
-        headers::add_http_response(tree, message.root, &fetched.status_line, fetched.status.as_u16(), &received)?;
+        fetched.add_header(tree, message.root)?;
         Ok(message)
     }
 }

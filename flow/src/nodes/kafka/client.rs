@@ -22,7 +22,7 @@ impl Cluster {
         let [servers, policy] = ["bootstrapServers", "policyUrl"].map(|name| setup.text(name).unwrap_or_default());
         let all = &setup.server.settings.kafka;
         let serves = |it: &&KafkaSettings| it.bootstrap_servers == servers || it.serves.iter().any(|it| it == servers);
-        let by_policy = all.get(policy.rsplit([':', '/']).next().unwrap_or_default());
+        let by_policy = all.get(crate::settings::section_of_policy(policy));
         let settings = by_policy.or_else(|| all.values().find(serves)).or_else(|| all.get("*")).or_else(|| {
             setup.refuse(format!("no [kafka.NAME] in esql.toml serves the bootstrap servers '{servers}'"))
         })?;

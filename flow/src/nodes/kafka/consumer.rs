@@ -127,6 +127,8 @@ impl Reader<'_> {
 impl KafkaConsumer {
     fn process(&self, instance: &mut Instance, record: &BorrowedMessage, is_spent: bool) -> Result<()> {
         let mut arrival = Arrival::new(&self.format, record.payload().map(|bytes| Bytes::from(bytes).into()));
+        arrival.properties.creation_time =
+            crate::nodes::mq::incoming::gmt(record.timestamp().to_millis().unwrap_or_else(crate::queue::now_millis));
         arrival.fault = is_spent.then(|| Exception::recoverable(2652, "the record has been rolled back"));
         instance.process(arrival, |context, message| {
             let tree = &mut context.vm.tree;

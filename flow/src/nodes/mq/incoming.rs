@@ -133,6 +133,6 @@ impl Reading {
     }
 }
 
-pub(super) fn gmt(millis: i64) -> NaiveDateTime {
+pub fn gmt(millis: i64) -> NaiveDateTime {
     DateTime::from_timestamp_millis(millis).map_or(NaiveDateTime::MAX, |time| time.naive_utc())
 }

@@ -177,8 +177,7 @@ impl SoapInput {
             }
         };
         if let Some(prefix) = &self.label_prefix {
-            let path = ["Destination", "RouterList", "DestinationData", "labelName"];
-            paths::set(tree, message.local_environment, &path, format!("{prefix}{name}"))?;
+            paths::set(tree, message.local_environment, &paths::LABEL, format!("{prefix}{name}"))?;
         }
         message::add_attributes(tree, context, &[("operation", name), ("operationType", kind.into())])?;
         let body =

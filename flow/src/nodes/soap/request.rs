@@ -6,7 +6,7 @@ use esql_runtime::domain::soap::{self, Version};
 use esql_runtime::domain::{BitStream, DomainId, Options};
 use esql_runtime::message::{Assembly, Properties};
 use esql_runtime::tree::{NodeId, Position, Tree};
-use esql_runtime::{CodePage, Exception, Result, headers};
+use esql_runtime::{CodePage, Exception, Result};
 use hyper::Method;
 use hyper::header::CONTENT_TYPE;
 
@@ -134,8 +134,7 @@ impl SoapRequest {
         let (properties, root) =
             (fields::properties(&base, fetched.header("content-type")), tree.new_root(DomainId::MESSAGE));
         properties.add_to(tree, root);
-        let received: Vec<_> = fetched.headers.iter().map(|(name, value)| (&**name, &**value)).collect();
-        headers::add_http_response(tree, root, &fetched.status_line, fetched.status.as_u16(), &received)?;
+        fetched.add_header(tree, root)?;
         if fetched.body.is_empty() && fetched.status.is_success() && operation.is_none_or(|it| it.is_one_way) {
             return Ok((root, false));
         }
