@@ -20,6 +20,7 @@ pub struct Charset {
     pub is_ebcdic: bool,
     /// What cannot be converted is replaced, and no error.
     replaces: bool,
+    /// Used only where a character is one byte.
     to_ascii: [u8; 256],
 }
 
@@ -44,19 +45,11 @@ impl Charset {
     }
 
     fn new(page: CodePage, replaces: bool, has_pairs: bool) -> Self {
-        let (mut to_ascii, mut has_lead_bytes) = ([NOT_ASCII; 256], false);
-        for byte in 0..=u8::MAX {
-            let mut text = Vec::new();
-            match (page.decoder().push(&[byte], false, &mut text), &text[..]) {
-                (Ok(()), &[ascii]) => to_ascii[usize::from(byte)] = ascii,
-                (Ok(()), []) => has_lead_bytes = true,
-                _ => {}
-            }
-        }
-        let unit = page.unit_len();
-        let width = if has_pairs || unit == 1 && has_lead_bytes { 0 } else { unit };
+        let (unit, table) = (page.unit_len(), page.ascii_table());
+        let width = if has_pairs || unit == 1 && table.is_none() { 0 } else { unit };
         let stride = if unit > 1 || page.is_utf8() { unit } else { width };
-        let is_ascii_based = (0..128).all(|byte| to_ascii[usize::from(byte)] == byte);
+        let is_ascii_based = table.map_or(unit == 1, |table| (0..128).all(|byte| table[usize::from(byte)] == byte));
+        let to_ascii = table.copied().unwrap_or([NOT_ASCII; 256]);
         Self { page, width, stride, is_ascii_based, is_ebcdic: to_ascii[0xF0] == b'0', replaces, to_ascii }
     }
 

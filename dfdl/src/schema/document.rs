@@ -38,8 +38,7 @@ pub struct Xml {
 pub fn read_text(models: &Models, path: &Path) -> Result<Text> {
     let about = |reason: &dyn std::fmt::Display| invalid(format!("{}: {reason}", path.display()));
     let bytes = models.files().read(path).map_err(|error| about(&error))?;
-    let page = CodePage::detect_xml(&bytes).map_err(|exception| about(&exception.text))?;
-    page.decode(&bytes[page.byte_order_mark_len(&bytes)..]).map_err(|exception| about(&exception.text))
+    CodePage::decode_xml(&bytes).map_err(|exception| about(&exception.text))
 }
 
 impl Document {

@@ -101,8 +101,7 @@ fn location<'a, 'text>(node: Node<'a, 'text>) -> Option<roxmltree::Attribute<'a,
 
 fn read(files: &dyn SchemaFiles, path: &Path) -> Result<String, String> {
     let bytes = files.read(path).map_err(|error| error.to_string())?;
-    let text = CodePage::detect_xml(&bytes).and_then(|page| page.decode(&bytes[page.byte_order_mark_len(&bytes)..]));
-    let text = text.map_err(|exception| exception.text)?;
+    let text = CodePage::decode_xml(&bytes).map_err(|exception| exception.text)?;
     let declared = text.trim_start().strip_prefix("<?xml").filter(|rest| rest.starts_with(char::is_whitespace));
     Ok(declared.and_then(|rest| rest.split_once("?>")).map_or(text.as_str(), |(_, rest)| rest).to_owned())
 }

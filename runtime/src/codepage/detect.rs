@@ -1,7 +1,7 @@
 //! Finding a code page from its name, or from the first bytes of a document.
 
 use super::{CodePage, Scheme};
-use crate::{Exception, Result};
+use crate::{Exception, Result, Text};
 
 /// The Unicode pages by byte order mark. UTF-32's come first, because one of them starts with UTF-16's.
 const BYTE_ORDER_MARKS: [(&[u8], i64); 5] = [
@@ -66,6 +66,12 @@ impl CodePage {
             // A declaration that reads as ASCII is not in UTF-16, whatever it says.
             Some(label) => Self::from_label(label).map(|page| if page.unit_len() > 1 { Self::UTF8 } else { page }),
         }
+    }
+
+    /// The text of a whole XML file, in the page that `detect_xml` finds, without its byte order mark.
+    pub fn decode_xml(bytes: &[u8]) -> Result<Text> {
+        let page = Self::detect_xml(bytes)?;
+        page.decode(&bytes[page.byte_order_mark_len(bytes)..])
     }
 
     /// UTF-8, UTF-16 or UTF-32.

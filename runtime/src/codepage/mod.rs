@@ -97,6 +97,11 @@ impl CodePage {
         }
     }
 
+    /// For a page with one byte to a character: the ASCII character of each byte, or 0xFF if it is another.
+    pub fn ascii_table(self) -> Option<&'static [u8; 256]> {
+        if let Scheme::SingleByte(index) = self.scheme { Some(&SingleByte::get(index).to_ascii) } else { None }
+    }
+
     pub fn decoder(self) -> Decoder {
         Decoder::new(self)
     }

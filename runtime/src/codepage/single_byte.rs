@@ -10,7 +10,7 @@ const UNASSIGNED: char = char::REPLACEMENT_CHARACTER;
 pub(super) struct SingleByte {
     characters: [char; 256],
     /// The ASCII character of each byte, or 0xFF.
-    to_ascii: [u8; 256],
+    pub to_ascii: [u8; 256],
     from_ascii: [u8; 128],
     /// By code point. An entry counts only if `characters` leads back to it.
     bytes: Vec<u8>,
