@@ -47,12 +47,12 @@ impl Document {
         models.compiled(&Text::EMPTY, &Text::from(&*path.to_string_lossy()), || {
             let about = |reason: &dyn std::fmt::Display| invalid(format!("{}: {reason}", path.display()));
             let text = read_text(models, path)?;
-            if nesting(&text) > MAX_NESTING {
-                return Err(about(&format_args!("its elements are nested more than {MAX_NESTING} deep")));
-            }
             let parsed = roxmltree::Document::parse(&text).map_err(|error| about(&error))?;
             if !parsed.root_element().has_tag_name((SCHEMA_NAMESPACE, "schema")) {
                 return Err(about(&"it is not an XML Schema"));
+            }
+            if is_deeper_than(parsed.root_element(), MAX_NESTING) {
+                return Err(about(&format_args!("its elements are nested more than {MAX_NESTING} deep")));
             }
             let root = Lines { text: &text, offset: 0, line: 1 }.convert(parsed.root_element(), &Arc::default());
             Ok(Self { path: path.to_owned(), root })
@@ -64,28 +64,8 @@ impl Document {
     }
 }
 
-/// How deep the tags go, which has to be known first because the XML parser recurses.
-fn nesting(text: &str) -> usize {
-    let (mut depth, mut deepest, mut rest) = (0usize, 0, text);
-    while let Some((_, tag)) = rest.split_once('<') {
-        let closer =
-            [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")].into_iter().find(|ends| tag.starts_with(ends.0));
-        if let Some((_, closer)) = closer {
-            rest = tag.split_once(closer).unwrap_or_default().1;
-            continue;
-        }
-        let mut quote = None;
-        let end = tag.find(|character| {
-            if matches!(character, '"' | '\'') && quote.is_none_or(|open| open == character) {
-                quote = quote.xor(Some(character));
-            }
-            quote.is_none() && character == '>'
-        });
-        let (tag, after) = tag.split_at(end.unwrap_or(tag.len()));
-        depth = if tag.starts_with('/') { depth.saturating_sub(1) } else { depth + usize::from(!tag.ends_with('/')) };
-        (deepest, rest) = (deepest.max(depth), after);
-    }
-    deepest
+fn is_deeper_than(element: roxmltree::Node, levels: usize) -> bool {
+    levels == 0 || element.children().any(|child| child.is_element() && is_deeper_than(child, levels - 1))
 }
 
 /// Counts lines as the elements are met, in order.

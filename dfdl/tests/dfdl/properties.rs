@@ -170,6 +170,11 @@ fn what_is_lacking_is_refused_by_name_and_place() {
 }
 
 #[test]
+fn a_schema_that_is_too_deep_is_refused() {
+    refuses(&("<sequence>".repeat(50_000) + &"</sequence>".repeat(50_000)), b"", "nested more than 400 deep");
+}
+
+#[test]
 fn backtracking_has_a_limit() {
     let content = "<sequence><e name='n' type='long' d:terminator=';'/><e name='a' type='string' maxOccurs='unbounded'
         d:ref='Fixed' d:length='0' d:occursCountKind='expression' d:occursCount='{../n}'/><e name='z' type='string'
