@@ -3,6 +3,7 @@
 //! `schema` compiles a message to a `model`, once for each code page and byte order. `parse` reads bytes by it into
 //! an `infoset`, from which `reader` builds fields; `write` goes the other way.
 
+mod cache;
 mod catalog;
 mod convert;
 mod expression;

@@ -7,6 +7,9 @@ use std::sync::Arc;
 use crate::format::Delimiters;
 use crate::model::{Content, Count, Element, Kind, Length, Term};
 
+/// A declaration gets a plan for each use, which could be very many.
+const MOST_PLANS: usize = 256;
+
 /// A sequence that is certain to be there.
 pub struct Plan {
     /// The element whose content it is, unless it lies directly in another sequence.
@@ -79,6 +82,3 @@ fn add(plans: &mut Vec<Plan>, term: &Arc<Term>, parent: Option<(usize, usize)>, 
     }
     Some(own)
 }
-
-/// A declaration gets a plan for each use, which could be very many.
-const MOST_PLANS: usize = 256;

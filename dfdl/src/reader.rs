@@ -5,20 +5,19 @@
 
 use std::sync::{Arc, OnceLock};
 
-use esql_runtime::domain::{BitStream, DomainId};
+use esql_runtime::domain::BitStream;
 use esql_runtime::names::Name;
 use esql_runtime::source::Source;
-use esql_runtime::tree::{Builder, CacheSlot, OriginId, Place, Reach, Reader, Rest, Span, Tree, Unread};
+use esql_runtime::tree::{Builder, OriginId, Place, Reach, Reader, Rest, Span, Tree, Unread};
 use esql_runtime::{Exception, Result, Value, field_type};
 
+use crate::cache::{CACHE, Cache};
 use crate::infoset::{Infoset, Item};
 use crate::model::Model;
 use crate::parse::{Cursor, Event, Mode, Progress, Step};
 
 /// A message up to this size is parsed in one step, and an array so many bytes at a time.
 const BATCH_BYTES: u64 = 8 << 10;
-const MODELS_KEPT: usize = 32;
-const CACHE: CacheSlot = CacheSlot::reader(DomainId::DFDL);
 /// The state of a place that is after its stage's member. Any other counts the occurrences passed since the stage.
 const AFTER_MEMBER: u32 = u32::MAX;
 
@@ -34,27 +33,6 @@ struct Stage {
     document: Arc<Document>,
     cursor: Cursor,
     infoset: Infoset,
-}
-
-/// What a tree keeps between reads.
-#[derive(Default)]
-pub struct Cache {
-    names: Vec<(u64, Arc<[Name]>)>,
-    progress: Progress,
-}
-
-impl Cache {
-    pub fn names(tree: &mut Tree, model: &Model) -> Arc<[Name]> {
-        let mut cache = tree.take_cache::<Self>(CACHE);
-        let known = cache.names.iter().find(|(serial, _)| *serial == model.serial).map(|(_, names)| names.clone());
-        let names = known.unwrap_or_else(|| {
-            cache.names.truncate(MODELS_KEPT - 1);
-            cache.names.insert(0, (model.serial, model.names_in(tree).into()));
-            cache.names[0].1.clone()
-        });
-        tree.keep_cache(CACHE, cache);
-        names
-    }
 }
 
 pub fn open(model: Arc<Model>, bit_stream: BitStream, encoding: i64, validates: bool) -> Arc<dyn Reader> {

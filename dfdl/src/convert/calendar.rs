@@ -9,7 +9,7 @@ use esql_stdlib::{Cast, Clauses, Format, Zone};
 use super::binary::Binary;
 use super::packed::Packed;
 use super::primitive::in_zone;
-use super::{Misfit, NOT_TEXT, Primitive};
+use super::{Misfit, NOT_TEXT, Primitive, spelling};
 use crate::format::Charset;
 use crate::schema::Properties;
 
@@ -157,7 +157,7 @@ impl Pattern {
 
     fn write(&self, value: &Value) -> Result<esql_runtime::Text, String> {
         let text = self.apply(&self.writing, value).map_err(|exception| exception.root_cause().text.clone())?;
-        Ok(crate::expression::spelling(&text))
+        Ok(spelling(&text))
     }
 }
 

@@ -5,6 +5,7 @@ mod calendar;
 mod packed;
 mod primitive;
 mod standard;
+mod values;
 mod zoned;
 
 use esql_runtime::{Decimal, Value};
@@ -14,6 +15,7 @@ use self::calendar::Calendar;
 use self::packed::Packed;
 pub use self::primitive::Primitive;
 use self::standard::Standard;
+pub use self::values::{compare, decimal_of, number, spelling};
 use self::zoned::Zoned;
 use crate::format::{Charset, Delimiters};
 use crate::schema::Properties;
@@ -151,15 +153,6 @@ impl Conversion {
             Self::Binary(binary) | Self::BinaryBoolean { binary, .. } => Some(binary),
             _ => None,
         }
-    }
-}
-
-pub fn decimal_of(value: &Value) -> Option<Decimal> {
-    match value {
-        Value::Integer(number) => Some((*number).into()),
-        Value::Decimal(number) => Some(number.clone()),
-        Value::Float(number) => Some(Decimal::from_f64(*number)),
-        _ => None,
     }
 }
 

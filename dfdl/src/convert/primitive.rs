@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use esql_runtime::{Decimal, Rounding, Type, Value};
 use esql_stdlib::{Context, Zone};
 
-use super::{Misfit, decimal_of};
+use super::{Misfit, decimal_of, spelling};
 use crate::schema::Properties;
 
 const OUT_OF_RANGE: Misfit = "is out of range for its type";
@@ -114,7 +114,7 @@ impl Primitive {
         let target = match (self, value) {
             (Self::String, Value::Character(_)) | (_, Value::Null) => return Ok(value.clone()),
             (Self::String, Value::Integer(_) | Value::Decimal(_) | Value::Float(_)) => Type::Character,
-            (Self::String, _) => return Ok(crate::expression::spelling(value).into()),
+            (Self::String, _) => return Ok(spelling(value).into()),
             (Self::Boolean, Value::Character(text)) if matches!(text.trim(), "0" | "1") => {
                 return Ok((text.trim() == "1").into());
             }

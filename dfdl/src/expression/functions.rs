@@ -2,8 +2,8 @@
 
 use esql_runtime::{Decimal, Rounding, Value};
 
-use super::{Context, Expression, Outcome, number, spelling};
-use crate::convert::Primitive;
+use super::{Context, Expression, Outcome};
+use crate::convert::{Primitive, number, spelling};
 
 #[derive(Clone, Copy)]
 pub enum Function {

@@ -105,12 +105,12 @@ impl Padding {
         self.character.len()
     }
 
-    /// Adds `count` pad characters to the value that `out` ends with, from `start` on.
-    pub fn pad(&self, out: &mut Vec<u8>, start: usize, count: usize) {
+    /// Adds `count` pad characters to a value.
+    pub fn pad(&self, out: &mut Vec<u8>, count: usize) {
         let before = if self.is_before { count.div_ceil(1 + usize::from(self.is_after)) } else { 0 };
         out.extend(self.character.iter().cycle().take(count * self.character.len()));
         let end = out.len() - (count - before) * self.character.len();
-        out[start..end].rotate_right(before * self.character.len());
+        out[..end].rotate_right(before * self.character.len());
     }
 
     /// Whether a value that is too long loses its start, and not its end.

@@ -4,8 +4,7 @@ use esql_runtime::{Text, Value};
 
 use super::content::{Content, Form};
 use super::{Parsed, Parser, Stop};
-use crate::convert::{Conversion, Primitive};
-use crate::expression::compare;
+use crate::convert::{Conversion, Primitive, compare};
 use crate::format::{Format, Framing, Nil, NilKind, Scope, hex};
 use crate::model::{self, Element, Formats, Leaf, Length, Term};
 

@@ -6,8 +6,7 @@ use std::sync::{Arc, OnceLock};
 use esql_runtime::Value;
 
 use super::set::Node;
-use crate::convert::Primitive;
-use crate::expression::{compare, spelling};
+use crate::convert::{Primitive, compare, decimal_of, spelling};
 use crate::pattern::Pattern;
 
 #[derive(Default)]
@@ -106,7 +105,7 @@ impl Facets {
 
 /// The digits of a number in all, and after its point.
 fn digits_of(value: &Value) -> Option<(u64, u64)> {
-    let number = crate::convert::decimal_of(value)?.normalized();
+    let number = decimal_of(value)?.normalized();
     let (digits, scale) = (i64::from(number.precision()?), i64::from(number.parts()?.1));
     Some(((digits - scale.min(0)).max(scale) as u64, scale.max(0) as u64))
 }

@@ -252,7 +252,7 @@ fn spell(
     if padding.pads {
         let least = room.unwrap_or(if nil.is_some() { 0 } else { padding.min_length }) as usize;
         let missing = least.saturating_sub(measure(content));
-        padding.pad(content, 0, if in_characters { missing } else { missing / padding.character_len() });
+        padding.pad(content, if in_characters { missing } else { missing / padding.character_len() });
     }
     Ok(())
 }

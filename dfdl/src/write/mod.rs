@@ -15,12 +15,12 @@ use esql_runtime::tree::{Filter, NodeId, Tree, Walk};
 use esql_runtime::{Exception, Result, Text, Value};
 
 use self::bytes::Bytes;
+use crate::cache::Cache;
 use crate::catalog::{Encoding, NOT_FOUND, model_of, split_name};
 use crate::expression::Context;
 use crate::format::{Delimiters, Format, Scope};
 use crate::infoset::Infoset;
 use crate::model::{Element, Model, Term};
-use crate::reader::Cache;
 
 const UNWRITABLE: i64 = 5835;
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";

@@ -6,6 +6,7 @@
 mod block;
 mod framing;
 mod lines;
+mod steady_file;
 #[cfg(test)]
 mod tests;
 
@@ -16,11 +17,11 @@ use esql_runtime::source::unreadable;
 use esql_runtime::{Bytes, CodePage, Exception, Result, options};
 use memchr::memmem::Finder;
 
-pub use self::block::SteadyFile;
 use self::block::{Block, LONGEST_RECORD};
 pub use self::framing::Framing;
 pub use self::lines::LineAndColumn;
 use self::lines::Lines;
+pub use self::steady_file::SteadyFile;
 use crate::InputFormat;
 
 /// One record, and where it lies in its stream.

@@ -35,6 +35,7 @@ pub use filter::Filter;
 pub(crate) use pack::PackedFields;
 pub use reader::{Builder, OriginId, Place, Reach, Reader, Rest, Span, Unread};
 pub use stats::{FIELD_BYTES, ParserEvent, ParserWatch};
+pub use survey::Remainder;
 pub use walk::{Met, Walk};
 
 use self::arena::Arena;

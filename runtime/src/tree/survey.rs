@@ -2,7 +2,15 @@
 
 use super::{Filter, NodeId, Position, Tree, flag};
 use crate::Result;
-use crate::view::Remainder;
+
+/// The children that a view leaves out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Remainder {
+    pub known: u64,
+    /// Some of the list has not been parsed, so there may be more.
+    pub unparsed: bool,
+    pub follows_some: bool,
+}
 
 impl Tree {
     /// The children of `parent` that follow `after`, or all of them.

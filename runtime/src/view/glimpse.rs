@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::tree::{NodeId, Tree};
+use crate::tree::{NodeId, Remainder, Tree};
 use crate::{Exception, interrupt};
 
 /// A sibling that starts further than this after the one before it is left unparsed.
@@ -12,15 +12,6 @@ pub struct Glimpse {
     pub children: Vec<NodeId>,
     /// What is wrong with the message after them.
     pub fault: Option<Box<Exception>>,
-}
-
-/// The children that a view leaves out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Remainder {
-    pub known: u64,
-    /// Some of the list has not been parsed, so there may be more.
-    pub unparsed: bool,
-    pub follows_some: bool,
 }
 
 impl Tree {

@@ -3,10 +3,10 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use super::{Layout, Remainder, View, labels, printable, quoted_name};
+use super::{Layout, View, labels, printable, quoted_name};
 use crate::domain::DomainId;
 use crate::names::Atom;
-use crate::tree::{NodeId, Tree};
+use crate::tree::{NodeId, Remainder, Tree};
 use crate::value::literal::write_literal;
 use crate::{Value, field_type};
 

@@ -10,7 +10,7 @@ mod path;
 
 use std::borrow::Cow;
 
-pub use glimpse::{Glimpse, Remainder};
+pub use glimpse::Glimpse;
 pub use path::{Prefixes, quoted_name, text_literal};
 
 use self::lines::{Lines, Siblings};
