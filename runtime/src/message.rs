@@ -143,6 +143,16 @@ impl Tree {
         stray.map_or(Ok(None), |stray| Err(no_body(self.local_name(stray))))
     }
 
+    /// The text of a field of the Properties under `root`, or nothing.
+    pub fn property_text(&mut self, root: NodeId, name: &str) -> Result<Text> {
+        let properties = self.child(root, &Filter::named(DomainId::PROPERTIES.field_name()))?;
+        let field = properties.map_or(Ok(None), |properties| self.child_named(properties, name))?;
+        Ok(match field.map(|field| self.own_value(field)) {
+            Some(Value::Character(text)) => text.clone(),
+            _ => Text::EMPTY,
+        })
+    }
+
     /// The CCSID and Encoding that the siblings before `body` give it. Properties outranks the other headers.
     #[inline]
     pub fn encoding_of(&mut self, body: NodeId) -> Result<(Option<i64>, Option<i64>)> {

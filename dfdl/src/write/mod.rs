@@ -9,10 +9,10 @@ mod group;
 
 use std::sync::Arc;
 
-use esql_runtime::domain::{DomainId, Options, Output};
+use esql_runtime::domain::{Options, Output};
 use esql_runtime::names::{Atom, Name};
-use esql_runtime::tree::{Filter, NodeId, Tree, Walk};
-use esql_runtime::{Exception, Result, Text, Value};
+use esql_runtime::tree::{NodeId, Tree, Walk};
+use esql_runtime::{Exception, Result, Text};
 
 use self::bytes::Bytes;
 use crate::cache::Cache;
@@ -73,14 +73,7 @@ fn model_for(tree: &mut Tree, body: NodeId, root: NodeId, options: &Options, enc
 
 fn given_or_property(tree: &mut Tree, body: NodeId, given: &Text, name: &str) -> Result<Text> {
     let Some(message) = tree.parent(body).filter(|_| given.is_empty()) else { return Ok(given.clone()) };
-    let Some(properties) = tree.child(message, &Filter::named(DomainId::PROPERTIES.field_name()))? else {
-        return Ok(Text::EMPTY);
-    };
-    let filter = Filter::named(tree.plain_name(name));
-    Ok(match tree.child(properties, &filter)?.map(|field| tree.own_value(field)) {
-        Some(Value::Character(text)) => text.clone(),
-        _ => Text::EMPTY,
-    })
+    tree.property_text(message, name)
 }
 
 /// The children of a field that are still to be written.

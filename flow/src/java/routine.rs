@@ -32,9 +32,9 @@ impl Java {
             return Err(call.unconfigured());
         }
         let ExternalRoutine { name, external_name, .. } = routine;
-        let raise = |number, text| Exception::recoverable(number, text).with_inserts([external_name.as_str().into()]);
         let bound = self.bound(routine).map_err(|fault| {
-            raise(NOT_FOUND, format!("{name} cannot call the Java method {external_name}: {fault}"))
+            Exception::recoverable(NOT_FOUND, format!("{name} cannot call the Java method {external_name}: {fault}"))
+                .with_inserts([external_name.as_str().into()])
         })?;
         self.enter(|env| bound.invoke(env, routine, call.arguments)).map_err(|fault| {
             let class = fault.classes.first().map_or("", String::as_str);

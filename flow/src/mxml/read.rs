@@ -41,8 +41,7 @@ impl Reader<'_> {
     fn children(&mut self, element: NodeId, parent: NodeId) -> Result<()> {
         let mut at = self.xml.first_child(element)?;
         while let Some(child) = at {
-            let kind = self.xml.kind(child);
-            if kind & field_type::NAME != 0 && !DomainId::XMLNSC.is_attribute(kind) {
+            if self.xml.is_element(child) {
                 let field = self.field(child, parent)?;
                 self.children(child, field)?;
             }
@@ -96,8 +95,7 @@ impl Reader<'_> {
 
     fn attribute(&self, element: NodeId, name: &str) -> Option<Text> {
         let xml = &self.xml;
-        let mut attributes =
-            xml.resident_children(element).take_while(|&child| DomainId::XMLNSC.is_attribute(xml.kind(child)));
+        let mut attributes = xml.attributes(element);
         let found = attributes
             .find(|&child| xml.local_name(child).as_str() == name && xml.namespace(child).as_str() == NAMESPACE)?;
         if let Value::Character(text) = xml.own_value(found) { Some(text.clone()) } else { None }

@@ -7,7 +7,7 @@ use esql_runtime::{Decimal, Interval, Value};
 use xsd_schema::XmlTypeCode as Code;
 use xsd_schema::types::value::{DurationValue, TimezoneOffset, XmlAtomicValue as Atomic, XmlValue, XmlValueKind};
 
-const DECIMAL_DIGITS: usize = 34;
+const DECIMAL_DIGITS: usize = Decimal::MAX_PRECISION as usize;
 
 /// The value, and the bits that have it written in the same form. `None` leaves `text` as it is: a string, a list, or
 /// a value that its ESQL type cannot hold.

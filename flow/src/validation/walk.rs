@@ -85,7 +85,7 @@ impl<'a> Pass<'a> {
         {
             match (tree.kind(child), run.as_deref_mut()) {
                 (kind, Some(run)) if DomainId::XMLNSC.is_text_content(kind) => tell_text(run, &text_of(tree, child)),
-                (kind, _) if !DomainId::XMLNSC.is_portable(kind) || DomainId::XMLNSC.is_attribute(kind) => {}
+                _ if !tree.is_element(child) => {}
                 (_, run) => {
                     let outer = self.declare_prefixes(tree, child)?;
                     match run {
@@ -121,7 +121,7 @@ impl<'a> Pass<'a> {
                 return Ok(());
             }
         };
-        self.place += 1 + attributes(tree, element).count() as u64;
+        self.place += 1 + tree.attributes(element).count() as u64;
         self.content(tree, element, (None, inside), depth + 1)
     }
 
@@ -141,12 +141,12 @@ impl<'a> Pass<'a> {
     fn start_tag(&mut self, tree: &Tree, element: NodeId, run: &mut Run<'a>) {
         let instance = |local: &str| {
             let is_it = |&it: &NodeId| **tree.local_name(it) == *local && **tree.namespace(it) == *SCHEMA_INSTANCE;
-            attributes(tree, element).find(is_it).map(|attribute| text_of(tree, attribute))
+            tree.attributes(element).find(is_it).map(|attribute| text_of(tree, attribute))
         };
         let (local, namespace) = (tree.local_name(element), tree.namespace(element));
         let (stated_type, nil) = (instance("type"), instance("nil"));
         run.validate_element_novalue(local, namespace, stated_type.as_deref(), nil.as_deref(), &self.prefixes);
-        for attribute in attributes(tree, element) {
+        for attribute in tree.attributes(element) {
             self.place += 1;
             let (local, namespace) = (tree.local_name(attribute), tree.namespace(attribute));
             // Such as mustUnderstand, which any header block may have.
@@ -182,7 +182,7 @@ impl<'a> Pass<'a> {
     /// Gives the prefixes that were in scope before, if the element declares any.
     fn declare_prefixes(&mut self, tree: &Tree, element: NodeId) -> Result<Option<NamespaceContextSnapshot>> {
         let mut outer = None;
-        for declaration in attributes(tree, element).filter(|&it| tree.kind(it) == xmlnsc::NAMESPACE_DECL) {
+        for declaration in tree.attributes(element).filter(|&it| tree.kind(it) == xmlnsc::NAMESPACE_DECL) {
             outer.get_or_insert_with(|| self.prefixes.clone());
             if self.prefixes.bindings.len() >= MOST_PREFIXES {
                 let text = format!("a message that is validated may have at most {MOST_PREFIXES} prefixes in scope");
@@ -199,10 +199,6 @@ impl<'a> Pass<'a> {
         }
         Ok(outer)
     }
-}
-
-fn attributes(tree: &Tree, element: NodeId) -> impl Iterator<Item = NodeId> {
-    tree.resident_children(element).take_while(|&child| DomainId::XMLNSC.is_attribute(tree.kind(child)))
 }
 
 fn text_of(tree: &Tree, field: NodeId) -> Text {

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use esql_runtime::domain::DomainId;
 use esql_runtime::message::Assembly;
 use esql_runtime::tree::{Filter, NodeId, Position, Tree, check_depth};
 use esql_runtime::{Result, Value, field_type};
@@ -161,9 +160,8 @@ impl Evaluator<'_> {
         let (mut found, mut at) = (Vec::new(), self.tree.child(parent, filter)?);
         while let Some(child) = at {
             let (domain, kind) = (self.tree.domain(child), self.tree.kind(child));
-            let is_markup = kind & field_type::SPECIAL != 0 || domain == DomainId::XMLNSC && kind & 0xE00 != 0;
             let is_declaration = kind & !1 == field_type::xmlnsc::NAMESPACE_DECL;
-            let is_named = kind & field_type::NAME != 0 && !is_markup && !is_declaration;
+            let is_named = domain.is_portable(kind) && !is_declaration;
             found.extend((is_named && domain.is_attribute(kind) == attributes).then_some(child));
             at = self.tree.neighbour(child, Position::NextSibling, filter)?;
         }

@@ -89,7 +89,7 @@ pub fn from_document(tree: &mut Tree, document: NodeId) -> Result<NodeId> {
                 let own = folder(tree, context, "XmlRoot").and_then(|root| folder(tree, root, "Envelope"))?;
                 tree.attach(child, own, Position::LastChild)?;
             }
-            _ if !is_element(tree, child) => {}
+            _ if !tree.is_element(child) => {}
             [None, None] if is("Header") => parts[0] = Some(child),
             [_, None] if is("Body") => parts[1] = Some(child),
             _ => {
@@ -163,15 +163,10 @@ pub fn payload(tree: &mut Tree, soap: NodeId) -> Result<Option<NodeId>> {
 
 pub fn first_element(tree: &mut Tree, parent: NodeId) -> Result<Option<NodeId>> {
     let mut at = tree.first_child(parent)?;
-    while let Some(child) = at.filter(|&child| !is_element(tree, child)) {
+    while let Some(child) = at.filter(|&child| !tree.is_element(child)) {
         at = tree.next_sibling(child)?;
     }
     Ok(at)
-}
-
-pub fn is_element(tree: &Tree, field: NodeId) -> bool {
-    let (domain, kind) = (tree.domain(field), tree.kind(field));
-    domain.is_portable(kind) && !domain.is_attribute(kind)
 }
 
 /// Anything else under the root would be lost.

@@ -46,8 +46,9 @@ impl Tree {
             return out.finish(outcome);
         }
         refuse_unless_xml(domain)?;
-        if options.message_set.is_empty() {
-            options.message_set = self.message_set_of(field)?;
+        let message = self.ancestors(field).find(|&above| self.domain(above) == DomainId::MESSAGE);
+        if let Some(root) = message.filter(|_| options.message_set.is_empty()) {
+            options.message_set = self.property_text(root, "MessageSet")?;
         }
         let mut out = Output::new(&mut rest, Some(&mut spool), CodePage::UTF8);
         let outcome = self.write(field, &options.without_validation(), &mut out);
@@ -108,18 +109,6 @@ impl Tree {
             self.set_kind(field, self.kind(field) | form);
         }
         Ok(())
-    }
-
-    /// `Properties.MessageSet` of the message that `field` is in.
-    fn message_set_of(&mut self, field: NodeId) -> Result<crate::Text> {
-        let mut at = self.ancestors(field).find(|&above| self.domain(above) == DomainId::MESSAGE);
-        for name in ["Properties", "MessageSet"] {
-            at = at.map_or(Ok(None), |parent| self.child_named(parent, name))?;
-        }
-        Ok(match at.map(|set| self.own_value(set)) {
-            Some(Value::Character(set)) => set.clone(),
-            _ => crate::Text::EMPTY,
-        })
     }
 }
 

@@ -40,7 +40,7 @@ impl Filter {
     pub fn of_kind(self, kind: u32) -> Self {
         let alike = match kind {
             field_type::NAME_VALUE | field_type::VALUE => FORMAT_BITS | 0x3,
-            0x0300_0100 | 0x0300_0102 => FORMAT_BITS | 0x1,
+            field_type::xmlnsc::ATTRIBUTE | field_type::xmlnsc::NAMESPACE_DECL => FORMAT_BITS | 0x1,
             field_type::xmlnsc::ELEMENT => field_type::VALUE | FORMAT_BITS | 0x7,
             _ => 0,
         };

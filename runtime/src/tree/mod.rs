@@ -324,6 +324,17 @@ impl Tree {
         self.nodes.from(self.nodes[node].first).filter(|&child| !self.nodes[child].is(flag::GAP))
     }
 
+    /// The attributes and namespace declarations of a parsed element, which stand before its other children.
+    pub fn attributes(&self, element: NodeId) -> impl Iterator<Item = NodeId> {
+        self.resident_children(element).take_while(|&child| self.domain(child).is_attribute(self.kind(child)))
+    }
+
+    /// Whether a field is an element, a member or a folder, as against an attribute, text or other markup.
+    pub fn is_element(&self, node: NodeId) -> bool {
+        let (domain, kind) = (self.domain(node), self.kind(node));
+        domain.is_portable(kind) && !domain.is_attribute(kind)
+    }
+
     fn text_of_children(&mut self, node: NodeId) -> Result<Value> {
         let mut text = Text::EMPTY;
         let mut walk = self.walk_keeping(node);

@@ -80,8 +80,7 @@ impl<'a> Prefixes<'a> {
 /// The type that tells an element from an attribute of the same name, if there is one.
 fn element_beside_attribute(tree: &Tree, field: NodeId) -> Option<((&'static str, &'static str), u32)> {
     let domain = tree.domain(field);
-    let mut attributes =
-        tree.resident_children(tree.parent(field)?).take_while(|&sibling| domain.is_attribute(tree.kind(sibling)));
+    let mut attributes = tree.attributes(tree.parent(field)?);
     attributes.find(|&attribute| tree.name(attribute) == tree.name(field) && tree.name(field).local != Atom::EMPTY)?;
     match domain {
         DomainId::XMLNSC => Some((("XMLNSC", "Element"), xmlnsc::ELEMENT)),

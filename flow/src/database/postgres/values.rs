@@ -113,9 +113,9 @@ fn numeric(raw: &[u8]) -> Option<Decimal> {
     let mut text = String::from(match sign {
         0x0000 => "0",
         0x4000 => "-0",
-        0xD000 => return Some(Decimal::from_f64(f64::INFINITY)),
-        0xF000 => return Some(Decimal::from_f64(f64::NEG_INFINITY)),
-        _ => return Some(Decimal::from_f64(f64::NAN)),
+        0xD000 => return Some(Decimal::INFINITY),
+        0xF000 => return Some(Decimal::NEG_INFINITY),
+        _ => return Some(Decimal::NAN),
     });
     words.try_for_each(|digit| write!(text, "{digit:04}")).ok()?;
     // The digits stop at the last that is not zero, and the value has exactly `scale` places.

@@ -88,7 +88,7 @@ pub fn take_payload(tree: &mut Tree, message: NodeId) -> Result<NodeId> {
     let body = paths::create(tree, message, &["Body"])?;
     let envelope = paths::find(tree, message, &["Context", "Namespace"])?;
     for payload in paths::children(tree, body)? {
-        if soap::is_element(tree, payload) {
+        if tree.is_element(payload) {
             inherit_prefixes(tree, body, payload)?;
             envelope.map_or(Ok(()), |envelope| inherit_prefixes(tree, envelope, payload))?;
         }
@@ -116,9 +116,7 @@ fn inherit_prefixes(tree: &mut Tree, from: NodeId, payload: NodeId) -> Result<()
 
 pub fn move_elements(tree: &mut Tree, from: NodeId, to: NodeId) -> Result<()> {
     for child in paths::children(tree, from)? {
-        if soap::is_element(tree, child)
-            || matches!(tree.kind(child), xmlnsc::BIT_STREAM | xmlnsc::ASIS_ELEMENT_CONTENT)
-        {
+        if tree.is_element(child) || matches!(tree.kind(child), xmlnsc::BIT_STREAM | xmlnsc::ASIS_ELEMENT_CONTENT) {
             tree.attach(child, to, Position::LastChild)?;
         }
     }
