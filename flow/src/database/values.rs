@@ -8,10 +8,6 @@ pub(super) fn spell(value: &Value) -> String {
     match value {
         Value::Character(text) => text.to_string(),
         Value::Float(float) => float.to_string(),
-        Value::Date(date) => date.to_string(),
-        Value::Time(time) | Value::GmtTime(time) => time.to_string(),
-        Value::Timestamp(moment) | Value::GmtTimestamp(moment) => moment.to_string(),
-        Value::Bit(bits) => bits.iter().map(|bit| char::from(b'0' + bit)).collect(),
         _ => {
             let mut text = Vec::new();
             if !matches!(value, Value::Decimal(decimal) if decimal.write_plain(&mut text).is_ok()) {
@@ -42,7 +38,19 @@ fn timestamp(text: &str) -> Option<Value> {
     text.replacen(' ', "T", 1).parse::<NaiveDateTime>().ok().and_then(to_microseconds).map(Value::Timestamp)
 }
 
-/// ESQL has nothing finer.
+/// ESQL has nothing finer, and no leap second, which chrono holds as a fraction above one.
 fn to_microseconds<T: Timelike>(time: T) -> Option<T> {
-    time.with_nanosecond(time.nanosecond() / 1000 * 1000)
+    time.with_nanosecond(time.nanosecond() / 1000 * 1000).filter(|time| time.nanosecond() < 1_000_000_000)
+}
+
+#[test]
+fn a_leap_second_stays_text() {
+    for (data_type, before, leap) in [
+        (Type::Time, "23:59:59.500", "23:59:60"),
+        (Type::Timestamp, "2016-12-31 23:59:59.000001", "2016-12-31 23:59:60"),
+    ] {
+        let value = parse(before, data_type);
+        assert_eq!((value.data_type(), spell(&value).as_str()), (Some(data_type), before));
+        assert_eq!(parse(leap, data_type), leap.into());
+    }
 }
