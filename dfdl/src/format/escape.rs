@@ -139,6 +139,11 @@ impl Escape {
             }
             out.extend_from_slice(&self.opener);
         }
+        // Left bare, it would disarm the escape character that is written after it.
+        let would_protect = |at: usize| {
+            let next = at + self.protector.len();
+            next > at && input.has_at(at, &self.protector) && next < value.len() && is_special(next)
+        };
         let (special, mut at) = (self.closer.as_ref().unwrap_or(&self.opener), 0);
         while at < value.len() {
             if input.has_at(at, special) {
@@ -148,7 +153,7 @@ impl Escape {
                     );
                 }
                 out.extend_from_slice(if self.protector.is_empty() { &self.opener } else { &self.protector });
-            } else if self.closer.is_none() && is_special(at) {
+            } else if self.closer.is_none() && (is_special(at) || would_protect(at)) {
                 out.extend_from_slice(&self.opener);
             }
             at = copy_character(value, at, format.charset, out);

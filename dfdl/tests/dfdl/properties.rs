@@ -132,6 +132,13 @@ fn an_unordered_sequence_is_put_into_the_schemas_order() {
 }
 
 #[test]
+fn an_escape_escape_character_before_a_delimiter_is_escaped() {
+    let content = one("type='string' d:terminator=';' d:escapeSchemeRef='SlashAndHash'");
+    check(&content, b"a/#/;b;", "a='a#;b'");
+    check(&content, b"a#b##/#;", "a='a#b#/#'");
+}
+
+#[test]
 fn a_length_may_be_an_expression() {
     let content = "<sequence><e name='n' type='int' d:ref='Fixed' d:length='1'/>
         <e name='a' type='string' d:ref='Fixed' d:length='{if (/r/n gt 1) then ../n * 2 - 1 else 1}'/></sequence>";
