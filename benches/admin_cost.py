@@ -43,9 +43,13 @@ def main() -> None:
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--runs", type=int, default=15)
     arguments = parser.parse_args()
-    records = "".join(f'{{"sku":"SKU-{n:07}","quantity":{n % 9},"cents":{n % 997}}}\n' for n in range(arguments.records))
+    records = "".join(
+        f'{{"sku":"SKU-{n:07}","quantity":{n % 9},"cents":{n % 997}}}\n' for n in range(arguments.records)
+    )
     esql = arguments.esql.resolve()
-    pairs = [[processor_seconds(esql, records, it) for it in ([], ["--admin-port", "0"])] for _ in range(arguments.runs)]
+    pairs = [
+        [processor_seconds(esql, records, it) for it in ([], ["--admin-port", "0"])] for _ in range(arguments.runs)
+    ]
     off, on = (statistics.median(times) / arguments.records * 1e6 for times in zip(*pairs, strict=True))
     print(f"the median of {arguments.runs} runs, in us of CPU a record: {off:.3f} without statistics, {on:.3f} with")
     print(f"statistics cost {100 * (1 - off / on):.1f}% of throughput")

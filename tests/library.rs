@@ -40,7 +40,7 @@ fn a_run_gives_destinations_and_log_lines_and_an_exception_spoils_only_its_own()
     let Results { messages, log, .. } = runner.run(Domain::Json, "[2]").unwrap();
     let sent: Vec<_> = messages.iter().map(|message| (&*message.destination, &*message.body)).collect();
     assert_eq!(sent, [("out1", &b"[2]"[..]), ("out", br#"{"q":3}"#)]);
-    assert!(matches!(&log[..], [line] if line.contains("'here'")), "{log:?}");
+    std::assert_matches!(&log[..], [line] if line.contains("'here'"), "{log:?}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times HTTP to Compute to reply under wrk, beside Node's own server, and watches memory as field names keep changing.
 
-Needs Linux, wrk and Node.
+Needs Linux, wrk and Node 26.
 """
 
 import argparse

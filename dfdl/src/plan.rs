@@ -49,7 +49,7 @@ fn add(plans: &mut Vec<Plan>, term: &Arc<Term>, parent: Option<(usize, usize)>, 
         _ => return None,
     };
     let Kind::Sequence(details) = &sequence.kind else { return None };
-    let mut delimiters = parent.map(|(outer, _)| plans[outer].delimiters.clone()).unwrap_or_default();
+    let mut delimiters = parent.map_or_default(|(outer, _)| plans[outer].delimiters.clone());
     for term in element.into_iter().chain([sequence]) {
         let format = term.formats.fixed().filter(|format| format.nil.is_none() && term.statements.is_none())?;
         [&format.terminator, &format.separator].into_iter().flatten().for_each(|own| delimiters.extend(own));

@@ -26,6 +26,7 @@ pub mod sources;
 pub mod statistics;
 pub mod user_trace;
 pub mod validation;
+mod xml_file;
 mod xpath;
 
 pub use input::InputFormat;

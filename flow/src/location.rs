@@ -123,7 +123,7 @@ impl Step {
             _ => return Err(refused()),
         };
         let is_plain = |c: char| c.is_alphanumeric() || "_-.".contains(c);
-        let name = match name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        let name = match name.strip_circumfix('"', '"') {
             Some(quoted) => Some(quoted.replace("\"\"", "\"")),
             None if name == "*" => None,
             None if !name.is_empty() && !name.starts_with('.') && name.chars().all(is_plain) => Some(name.into()),

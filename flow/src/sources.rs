@@ -21,7 +21,7 @@ pub fn about(path: &Path, error: impl Into<io::Error>) -> io::Error {
 }
 
 /// What is under a folder, in order. Hidden folders, such as `.git`, are left out.
-pub(crate) fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>> {
+pub(crate) fn walk(folder: &Path, depth: usize) -> impl Iterator<Item = Result<walkdir::DirEntry, walkdir::Error>> {
     let is_shown = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_type().is_dir() || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };

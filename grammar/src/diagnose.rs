@@ -312,7 +312,7 @@ impl Site<'_> {
     }
 
     fn found_text(&self) -> String {
-        self.found().map(|token| self.quote(token)).unwrap_or_default()
+        self.found().map_or_default(|token| self.quote(token))
     }
 
     fn quote(&self, token: &Token) -> String {

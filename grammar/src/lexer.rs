@@ -26,8 +26,7 @@ struct Comments {
 #[logos(extras = Comments)]
 #[logos(skip r"[ \t\r\n\x0c\u{feff}]+")]
 enum Lexeme {
-    #[regex(r"[A-Za-z_][A-Za-z0-9_]*", word)]
-    #[regex(r"[^\x00-\x7f\u{feff}]", word)]
+    #[regex(r"[A-Za-z_][A-Za-z0-9_]*|[^\x00-\x7f\u{feff}]", word)]
     #[regex(r"0[xX][0-9A-Fa-f]+|([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?", |_| Kind::Number)]
     #[token("'", |lexer| quoted(lexer, '\'', Kind::String))]
     #[token("\"", |lexer| quoted(lexer, '"', Kind::QuotedName))]

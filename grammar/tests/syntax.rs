@@ -129,7 +129,7 @@ fn literals_have_their_values() {
         ("/* in/*.xml */ UNKNOWN /* b */", Literal::Unknown),
         ("/*!{ TRUE }!*/", Literal::Boolean(true)),
     ] {
-        assert!(matches!(expr(source).kind, ExprKind::Literal(found) if found == expected), "{source}");
+        std::assert_matches!(expr(source).kind, ExprKind::Literal(found) if found == expected, "{source}");
     }
 }
 
@@ -201,7 +201,7 @@ fn visitors_reach_every_expression_and_path() {
 fn long_chains_parse() {
     assert_eq!(expr(&vec!["a"; MAX_EXPRESSION_DEPTH as usize].join(" || ")).depth, MAX_EXPRESSION_DEPTH);
     let source = format!("IF a THEN {} END IF;", "ELSEIF b THEN ".repeat(10_000));
-    assert!(matches!(statement(&source), StatementKind::If { branches, .. } if branches.len() == 10_001));
+    std::assert_matches!(statement(&source), StatementKind::If { branches, .. } if branches.len() == 10_001);
 }
 
 #[test]

@@ -34,6 +34,6 @@ fn is_ordinary(name: &str) -> bool {
 }
 
 fn is_quoted(name: &str) -> bool {
-    let inside = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));
+    let inside = name.strip_circumfix('"', '"');
     inside.is_some_and(|inside| !inside.is_empty() && !inside.contains('"'))
 }

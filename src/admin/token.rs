@@ -53,7 +53,7 @@ impl Token {
             scheme.eq_ignore_ascii_case("Bearer") && token.trim().as_bytes().ct_eq(self.text.as_bytes()).into()
         };
         let refusal = || Refused(StatusCode::UNAUTHORIZED, "this needs the header Authorization: Bearer TOKEN".into());
-        given.is_some_and(is_it).then_some(()).ok_or_else(refusal)
+        given.is_some_and(is_it).ok_or_else(refusal)
     }
 }
 

@@ -62,7 +62,7 @@ impl Admin {
             return json!({ "name": key, "state": "refused", "problem": problem });
         };
         let (flow, statistics) = (&state.flow, state.flow.statistics.as_ref());
-        let total = statistics.map(|statistics| statistics.total()).unwrap_or_default();
+        let total = statistics.map_or_default(|statistics| statistics.total());
         let own_instances = flow.links.iter().map(|links| links.additional_instances).max();
         json!({
             "name": key,

@@ -135,7 +135,7 @@ fn path(tree: &mut Tree, field: NodeId) -> String {
 fn shown(value: &Value) -> String {
     let mut text = Vec::new();
     View { escapes: true, ..View::default() }.value(value, VALUE_BYTES, &mut text);
-    String::from_utf8_lossy(&text).into_owned()
+    String::from_utf8_lossy_owned(text)
 }
 
 /// Source text with its lines joined.

@@ -59,9 +59,9 @@ pub fn run(session: &mut dyn Session, arguments: Arguments) -> Result<(), Failur
         let input: Box<dyn Read> = file.map_or_else(|| Box::new(io::stdin()) as _, |file| Box::new(file) as _);
         for line in BufReader::new(input).split(b'\n') {
             let line = line.map_err(unreadable)?;
-            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line);
+            let line = line.trim_prefix("\u{feff}".as_bytes());
             if !line.trim_ascii().is_empty() {
-                let body = Bytes::from(line.strip_suffix(b"\r").unwrap_or(line)).into();
+                let body = Bytes::from(line.trim_suffix(b"\r")).into();
                 session.put(&to, Message { header: header.clone(), body })?;
             }
         }

@@ -54,7 +54,7 @@ impl Watch {
 
     pub fn report(&self) -> String {
         let running = self.started.elapsed() - self.compiling;
-        let mut text = locked(&self.profile).map(|profile| profile.report()).unwrap_or_default();
+        let mut text = locked(&self.profile).map_or_default(|profile| profile.report());
         if let Some(totals) = locked(&self.totals) {
             let milliseconds = |time: Duration| format!("{:.3} ms", 1000.0 * time.as_secs_f64());
             let rows = [

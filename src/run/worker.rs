@@ -102,7 +102,7 @@ impl Worker {
     fn attempt(&mut self, message: &Message, sink: &mut dyn Sink) -> Verdict {
         self.messages += 1;
         if self.job.arguments.trace {
-            let record = message.record.map(|(record, _)| format!(", record {}", record.number)).unwrap_or_default();
+            let record = message.record.map_or_default(|(record, _)| format!(", record {}", record.number));
             self.printer(sink).note(&format!("message: {}{record}", input_name(message.path)));
         }
         let outcome = if self.job.arguments.failed.is_some() {

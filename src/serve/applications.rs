@@ -82,7 +82,7 @@ impl Applications {
             return Err(io::Error::other(NO_FLOWS));
         }
         self.warn_of_unused_overrides(&flows);
-        let changed = watch.map(|mut watch| watch.end_load(&workspace)).unwrap_or_default();
+        let changed = watch.map_or_default(|mut watch| watch.end_load(&workspace));
         let (mut outcome, mut keys) =
             (Outcome::default(), flows.iter().map(|it| it.model.key()).collect::<HashSet<_>>());
         let is_other = |key: &str| matches!(scope, Scope::Flow(only) if only != key);

@@ -171,5 +171,5 @@ fn hex(bytes: &[u8]) -> String {
 pub(super) fn bare(value: &Value) -> String {
     let mut text = Vec::new();
     write_bare(&mut text, value);
-    String::from_utf8_lossy(&text).into_owned()
+    String::from_utf8_lossy_owned(text)
 }

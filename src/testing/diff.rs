@@ -244,7 +244,7 @@ impl PathPattern {
         }
         const TREES: [&str; 4] = ["Root", "LocalEnvironment", "Environment", "ExceptionList"];
         if let Part::Step(Some(first), _) = &mut parts[0] {
-            match TREES.into_iter().find(|tree| first.strip_prefix("Output").unwrap_or(first) == *tree) {
+            match TREES.into_iter().find(|tree| first.trim_prefix("Output") == *tree) {
                 Some(tree) => *first = tree.into(),
                 None => parts.insert(0, Part::Step(Some("Root".into()), None)),
             }

@@ -32,7 +32,7 @@ pub fn source(case: &Case, name: &str, sources: &[&Source]) -> Result<Source, St
     };
     let within = subject.module.as_deref().map(|name| find_module(sources, name)).transpose()?.unwrap_or_default();
     let Some(routine) = &subject.routine else {
-        return Ok(assemble(within, &subject.expr.as_deref().map(hand_over).unwrap_or_default()));
+        return Ok(assemble(within, &subject.expr.as_deref().map_or_default(hand_over)));
     };
     // The routine may be one of the test's own.
     let own = assemble(within, "");

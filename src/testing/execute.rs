@@ -32,7 +32,7 @@ pub fn execute(
     vm.context.set_zone(case.zone.clone());
     vm.context.seed(case.seed);
     vm.tree.models = compiled.models();
-    let usual = compiled.flow().map(UnderTest::parsing).unwrap_or_default();
+    let usual = compiled.flow().map_or_default(UnderTest::parsing);
     let input = receive(&case.input, case.now, usual, &mut vm.tree)?;
     let mut probe = Probe::new(case, settings, coverage.map(|coverage| (coverage, compiled)), trace)?;
     let ran = input.and_then(|input| {

@@ -54,9 +54,9 @@ pub fn find<'w>(
 impl UnderTest {
     pub fn link(case: &Case, file: &ProjectFile, resources: &Resources) -> Result<Self, Vec<Lack>> {
         let mut settings = Settings::default();
-        let name = FlowFile::of(&file.path).map(|flow| flow.name).unwrap_or_default();
+        let name = FlowFile::of(&file.path).map_or_default(|flow| flow.name);
         for (target, value) in &case.subject.externals {
-            let text = paths::as_text(value.clone()).ok().flatten().map(|text| text.to_string()).unwrap_or_default();
+            let text = paths::as_text(value.clone()).ok().flatten().map_or_default(|text| text.to_string());
             settings.overrides.insert(format!("{name}#{target}"), Scalar(text));
         }
         let (model, mut lacks) = load::model(&resources.projects, file, &settings);
@@ -100,7 +100,7 @@ pub struct Parsing {
 
 impl Parsing {
     pub fn of(node: &NodeModel) -> Self {
-        let text = |name| node.properties.get(name).map(|value| Text::from(&**value)).unwrap_or_default();
+        let text = |name| node.properties.get(name).map_or_default(|value| Text::from(&**value));
         let (message_set, message_type) = (text("messageSetProperty"), text("messageTypeProperty"));
         let options = Options { message_set, message_type, ..Options::default() };
         let domain = match &*node.type_name {

@@ -229,7 +229,7 @@ impl Judge<'_> {
         let text = match (&content.form, self.bytes_of(content, body)) {
             (Form::Like(pattern), _) => {
                 let text = body.text().unwrap_or_else(|| String::from_utf8_lossy(&body.bytes).into_owned());
-                if pattern.is_match(text.strip_suffix('\n').unwrap_or(&text)).unwrap_or(false) {
+                if pattern.is_match(text.trim_suffix('\n')).unwrap_or(false) {
                     return;
                 }
                 let source = &self.case.file.source.text[content.place.clone()];
@@ -249,7 +249,7 @@ impl Judge<'_> {
                 if wanted == got {
                     return;
                 }
-                let fields = Some(self.differences(&expected, content, body)).filter(|_| body.is_text);
+                let fields = body.is_text.then(|| self.differences(&expected, content, body));
                 let fields = fields.and_then(Result::ok).unwrap_or_default();
                 first_difference(label, wanted, got, body.code_page) + &lines(&fields)
             }

@@ -60,7 +60,7 @@ impl Builtin {
     }
 
     pub fn description(&self) -> String {
-        self.doc.lines().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n")
+        self.doc.lines().map(|line| line.trim_prefix(' ')).collect::<Vec<_>>().join("\n")
     }
 }
 

@@ -142,3 +142,15 @@ fn each_flow_is_drawn_as_well_formed_svg_with_its_subflows() {
     assert_eq!(svg.descendants().filter(|it| it.has_attribute("data-wire")).count(), 4);
     assert!(text.contains(">failure<") && text.contains(">Subflow Sub<"));
 }
+
+#[test]
+fn a_descriptor_may_be_deep_but_not_endlessly_wide() {
+    let deep = format!("<a>{}{}</a>", "<b>".repeat(60_000), "</b>".repeat(60_000));
+    let wide = format!("<a {}/>", (0..6_000).map(|n| format!("a{n}='' ")).collect::<String>());
+    let checked = |text: &str| {
+        esql(folder(&[("App/application.descriptor", text), ("App/main.esql", &module("Main", "'a'"))]), "check App")
+    };
+    assert_eq!(checked(&deep).errors, "checked 1 file: 0 errors, 0 warnings\n");
+    let refused = checked(&wide);
+    assert!(format!("{}{}", refused.output, refused.errors).contains("attributes limit"), "{}", refused.errors);
+}

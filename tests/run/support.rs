@@ -76,7 +76,7 @@ impl Folder {
 
 pub fn finish(child: Child) -> Ran {
     let ended = child.wait_with_output().unwrap();
-    let [output, errors] = [ended.stdout, ended.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let [output, errors] = [ended.stdout, ended.stderr].map(String::from_utf8_lossy_owned);
     Ran { status: ended.status.code().expect(&errors), output, errors }
 }
 

@@ -1,5 +1,7 @@
 //! Decimal numbers with two digits to a byte: COBOL's COMP-3, BCD, and that of IBM's 4690 tills.
 
+use std::fmt::NumBuffer;
+
 use super::{Misfit, Primitive, from_digits};
 use crate::schema::Properties;
 
@@ -68,8 +70,8 @@ impl Packed {
         if number < 0 && (!self.is_signed || self.layout == Layout::Bcd) {
             return Err(format!("{number} is negative, and the element has no sign"));
         }
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(number.unsigned_abs()).bytes().map(|digit| digit - b'0');
+        let mut buffer = NumBuffer::new();
+        let digits = number.unsigned_abs().format_into(&mut buffer).bytes().map(|digit| digit - b'0');
         let sign = match number.signum() {
             -1 => self.signs[1],
             _ if !self.is_signed => self.signs[2],

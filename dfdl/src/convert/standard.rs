@@ -1,5 +1,7 @@
 //! Numbers as ordinary text. The pattern is ICU's, as in CAST, with `V` and `P` for a point that is not written.
 
+use std::fmt::NumBuffer;
+
 use esql_runtime::{Decimal, Rounding, Value};
 use esql_stdlib::cast::parse_integer;
 use esql_stdlib::patterns::NumberPattern;
@@ -157,8 +159,8 @@ impl Standard {
                 if let Some(least) = self.plain_digits
                     && self.rounder.increment.is_none() =>
             {
-                let mut buffer = itoa::Buffer::new();
-                let digits = buffer.format(number);
+                let mut buffer = NumBuffer::new();
+                let digits = number.format_into(&mut buffer);
                 (digits.len()..least).try_for_each(|_| charset.encode("0", out))?;
                 return charset.encode(digits, out);
             }

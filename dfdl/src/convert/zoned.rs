@@ -1,5 +1,7 @@
 //! Zoned decimal numbers: a digit to a byte, with the sign punched into the first or the last.
 
+use std::fmt::NumBuffer;
+
 use esql_runtime::Value;
 
 use super::standard::{Rounder, virtual_scale};
@@ -87,8 +89,8 @@ impl Zoned {
         if number < 0 && is_sign_leading.is_none() {
             return Err(format!("{} is negative, and the element has no sign", value.literal()));
         }
-        let (mut buffer, start) = (itoa::Buffer::new(), out.len());
-        let digits = buffer.format(number.unsigned_abs());
+        let (mut buffer, start) = (NumBuffer::new(), out.len());
+        let digits = number.unsigned_abs().format_into(&mut buffer);
         out.resize(start + self.min_digits.saturating_sub(digits.len()), self.digits[0][0]);
         out.extend(digits.bytes().map(|digit| self.digits[0][usize::from(digit - b'0')]));
         if let Some(is_leading) = is_sign_leading {

@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         if let Some(quote) = self.rest.chars().next().filter(|first| matches!(first, '\'' | '"')) {
             return self.string(quote);
         }
-        if self.rest.strip_prefix('.').unwrap_or(self.rest).starts_with(|first: char| first.is_ascii_digit()) {
+        if self.rest.trim_prefix('.').starts_with(|first: char| first.is_ascii_digit()) {
             return self.number();
         }
         let start = self.rest;

@@ -13,7 +13,7 @@ pub(super) fn spell(value: &Value) -> String {
             if !matches!(value, Value::Decimal(decimal) if decimal.write_plain(&mut text).is_ok()) {
                 write_bare(&mut text, value);
             }
-            String::from_utf8_lossy(&text).into_owned()
+            String::from_utf8_lossy_owned(text)
         }
     }
 }

@@ -46,7 +46,7 @@ impl<H: Handler> Endpoint<H> {
         let timeout = setup.exit("timeout");
         Self {
             handler,
-            path: format!("/{}", decode_path(path.strip_prefix('/').unwrap_or(path))),
+            path: format!("/{}", decode_path(path.trim_prefix('/'))),
             is_secure: setup.flag("useHTTPS", false),
             client_wait: Duration::from_secs(if wait_seconds == 0 { u32::MAX } else { wait_seconds }.into()),
             fault_format,

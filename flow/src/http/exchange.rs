@@ -102,7 +102,7 @@ impl Share {
 
     /// False if there is no room.
     pub(super) fn grow(&mut self, bytes: usize) -> bool {
-        let fits = self.peer.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok();
+        let fits = self.peer.room.try_update(Relaxed, Relaxed, |room| room.checked_sub(bytes)).is_ok();
         self.bytes += if fits { bytes } else { 0 };
         fits
     }

@@ -165,9 +165,7 @@ fn described_file(setup: &Setup) -> Result<Option<String>, String> {
         return Ok(None);
     }
     let text = read(setup, DESCRIPTOR)?;
-    let options = roxmltree::ParsingOptions { nodes_limit: 20_000, ..Default::default() };
-    let document = roxmltree::Document::parse_with_options(&text, options);
-    let document = document.map_err(|error| format!("{DESCRIPTOR}: {error}"))?;
+    let document = crate::xml_file::parse(&text).map_err(|error| format!("{DESCRIPTOR}: {error}"))?;
     let attribute = |name| document.root_element().attribute(name).ok_or(format!("{DESCRIPTOR} has no {name}"));
     let flow = attribute("implementation")?.trim_end_matches(".msgflow").replace('/', ".");
     (flow == setup.flow.name).then(|| attribute("definitionFile").map(String::from)).transpose()

@@ -54,7 +54,7 @@ fn expand(entries: &[Entry], paths: &mut Vec<PathBuf>, unpacked: &mut Vec<TempPa
     for entry in entries {
         match entry {
             Entry::Path(path) if path.ends_with("*") => {
-                let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+                let folder = path.parent().filter(|folder| !folder.is_empty()).unwrap_or(Path::new("."));
                 let files = folder.read_dir().and_then(|all| all.map(|file| Ok(file?.path())).collect());
                 let mut files: Vec<_> = files.map_err(|error| about(folder, error))?;
                 files.sort();

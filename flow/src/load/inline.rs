@@ -48,7 +48,7 @@ impl<'a> Inliner<'a> {
 
     pub fn model(&mut self, file: &ProjectFile) -> (FlowModel, Vec<Lack>) {
         let name = flow_name(file);
-        let application = self.projects.first().map(|project| project.name.clone()).unwrap_or_default();
+        let application = self.projects.first().map_or_default(|project| project.name.clone());
         self.model = FlowModel { name: name.clone(), application, file: file.name.clone(), ..FlowModel::default() };
         self.path = file.path.clone();
         self.lacks = self.overrides.faults.iter().map(Lack::new).collect();
@@ -84,7 +84,7 @@ impl<'a> Inliner<'a> {
     }
 
     fn add(&mut self, drawing: &Drawing, name: String, values: &Values, parent: Option<usize>) {
-        let prefix = parent.map(|parent| format!("{}.", self.model.nodes[parent].label)).unwrap_or_default();
+        let prefix = parent.map_or_default(|parent| format!("{}.", self.model.nodes[parent].label));
         self.open.push((name, prefix.len()));
         let valueless = drawing.properties.iter().filter(|(_, default)| default.is_none());
         self.model.valueless.extend(valueless.map(|(name, _)| name.clone()));

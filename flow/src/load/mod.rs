@@ -41,7 +41,7 @@ pub fn workspace_of(paths: &[PathBuf]) -> io::Result<(Workspace, Selection)> {
     if !paths.iter().all(is_flow) || workspace.projects().iter().all(|project| project.kind != ProjectKind::Loose) {
         return Ok((workspace, Selection::InFolder));
     }
-    let folder = |path: &PathBuf| path.parent().filter(|it| *it != "").unwrap_or(Path::new(".")).to_owned();
+    let folder = |path: &PathBuf| path.parent().filter(|it| !it.is_empty()).unwrap_or(Path::new(".")).to_owned();
     let paths: Vec<_> = paths.iter().map(folder).chain(paths.iter().cloned()).collect();
     Ok((Workspace::open(&paths)?, Selection::Named))
 }

@@ -2,20 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::{Document, Node};
 
 use super::drawing::{Drawing, DrawnNode};
 use crate::engine::{End, NodeModel, Row, Wire};
 
 const XMI: &str = "http://www.omg.org/XMI";
-/// Bounds the depth too, over which the XML parser recurses.
-const MAX_NODES: u32 = 50_000;
 /// The children of a node that are not rows of a table.
 const NOT_ROWS: [&str; 5] = ["translation", "shortDescription", "longDescription", "inTerminals", "outTerminals"];
 
 pub fn parse(text: &str) -> Result<Document<'_>, String> {
-    Document::parse_with_options(text, ParsingOptions { nodes_limit: MAX_NODES, ..Default::default() })
-        .map_err(|error| format!("it is not well-formed XML: {error}"))
+    crate::xml_file::parse(text).map_err(|error| format!("it is not well-formed XML: {error}"))
 }
 
 pub fn read(text: &str) -> Result<Drawing, String> {
@@ -65,7 +62,7 @@ fn node(element: Node) -> DrawnNode {
     let (type_name, subflow) = match (local, path.strip_suffix(".msgnode")) {
         ("FCMSource", _) => (NodeModel::SUBFLOW_INPUT, None),
         ("FCMSink", _) => (NodeModel::SUBFLOW_OUTPUT, None),
-        (_, Some(name)) => (name.strip_prefix("ComIbm").unwrap_or(name), None),
+        (_, Some(name)) => (name.trim_prefix("ComIbm"), None),
         (_, None) => (NodeModel::SUBFLOW, Some(path.replace("%20", " "))),
     };
     let id = bare(xmi(element, "id"));

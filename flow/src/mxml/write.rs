@@ -87,7 +87,7 @@ fn spelt(value: &Value) -> String {
         Value::Interval(_) => return value.literal().to_string(),
         _ => write_bare(&mut text, value),
     }
-    String::from_utf8_lossy(&text).into_owned()
+    String::from_utf8_lossy_owned(text)
 }
 
 /// Errs towards no, as `iib:element` serves for any name.

@@ -84,7 +84,7 @@ fn find_module(setup: &mut Setup, property: &str, kind: ModuleKind) -> Option<us
     let default = format!("{}_{}", setup.flow.name, setup.node.type_name);
     let text = setup.text(property).unwrap_or(&default);
     let code = setup.resources.code();
-    let (modules, text) = (code.program.modules(), text.strip_suffix(".Main").unwrap_or(text));
+    let (modules, text) = (code.program.modules(), text.trim_suffix(".Main"));
     let (name, mut found): (_, Vec<_>) = match text.strip_prefix("esql://routine/").and_then(|it| it.split_once('#')) {
         Some((schema, name)) => {
             let is_it = |it: &&Module| it.schema == schema && it.name.eq_ignore_ascii_case(name.trim_matches('"'));

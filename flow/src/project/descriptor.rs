@@ -6,7 +6,7 @@ use std::sync::Arc;
 use esql_grammar::Span;
 use esql_interp::Diagnostic;
 use esql_runtime::exception::SourceFile;
-use roxmltree::{Document, Node, ParsingOptions};
+use roxmltree::Node;
 
 use super::{Project, ProjectKind, Reference};
 
@@ -29,9 +29,6 @@ const NATURES: [(&str, ProjectKind); 4] = [
     (".messageBrokerProjectNature", ProjectKind::Independent),
 ];
 
-/// Bounds the depth too, over which the XML parser recurses.
-const MAX_NODES: u32 = 20_000;
-
 pub fn is_marker(path: &Path) -> bool {
     path.file_name().is_some_and(|name| MARKERS.iter().any(|(marker, _)| name.eq_ignore_ascii_case(marker)))
 }
@@ -48,8 +45,7 @@ pub fn describe(project: &mut Project) {
         let text = file.bytes().map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned());
         let (text, failure) = text.map_or_else(|error| (String::new(), Some(error.to_string())), |text| (text, None));
         let file = Arc::new(SourceFile { name: file.name.clone(), text });
-        match Document::parse_with_options(&file.text, ParsingOptions { nodes_limit: MAX_NODES, ..Default::default() })
-        {
+        match crate::xml_file::parse(&file.text) {
             Ok(document) => read(project, &file, document.root_element()),
             Err(error) => {
                 let cause = failure.unwrap_or_else(|| error.to_string());

@@ -86,8 +86,7 @@ impl Schemas {
 impl SchemaFiles for Schemas {
     fn list(&self, set: &str) -> Result<Vec<PathBuf>> {
         let files_of = |library: &Library| library.files.clone();
-        let Some(name) = set.strip_prefix('{').and_then(|set| set.strip_suffix('}')).filter(|name| !name.is_empty())
-        else {
+        let Some(name) = set.strip_circumfix('{', '}').filter(|name| !name.is_empty()) else {
             return Ok(self.libraries.iter().flat_map(files_of).collect());
         };
         let named = |name: &str| self.libraries.iter().find(|library| library.name == name);

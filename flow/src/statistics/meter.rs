@@ -228,7 +228,7 @@ mod tests {
             (visit.is_timed, cost.count.get(), cost.elapsed.total.get())
         };
         assert_eq!([visit(), visit(), visit()], [(false, 1, 7), (false, 2, 14), (false, 3, 21)]);
-        assert!(matches!(visit(), (true, 4, 21..)));
+        std::assert_matches!(visit(), (true, 4, 21..));
         assert_eq!(meter.running.lent, 21);
     }
 }

@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 
 use esql_runtime::CodePage;
 use esql_runtime::models::SchemaFiles;
-use roxmltree::{Node, ParsingOptions};
+use roxmltree::Node;
 
 pub const SCHEMA: &str = "http://www.w3.org/2001/XMLSchema";
 pub const WSDL: &str = "http://schemas.xmlsoap.org/wsdl/";
-
-const MAX_NODES: u32 = 5_000_000;
 
 pub struct Document {
     pub path: PathBuf,
@@ -73,8 +71,7 @@ fn about(path: &Path, reason: String) -> String {
 }
 
 pub fn parse(text: &str) -> Result<roxmltree::Document<'_>, String> {
-    let options = ParsingOptions { allow_dtd: true, nodes_limit: MAX_NODES, ..Default::default() };
-    roxmltree::Document::parse_with_options(text, options).map_err(|error| error.to_string())
+    crate::xml_file::parse(text).map_err(|error| error.to_string())
 }
 
 impl Document {

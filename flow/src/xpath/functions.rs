@@ -75,7 +75,7 @@ fn fields(items: &[Item]) -> &[NodeId] {
 }
 
 fn name_part(on: &mut Evaluator, items: &[Item], part: fn(&Tree, NodeId) -> &Text) -> Result<Item> {
-    Ok(Item::Text(fields(items).first().map(|&first| part(on.tree, first).to_string()).unwrap_or_default()))
+    Ok(Item::Text(fields(items).first().map_or_default(|&first| part(on.tree, first).to_string())))
 }
 
 fn on_texts(on: &mut Evaluator, items: &[Item], function: fn(&[String]) -> Item) -> Result<Item> {

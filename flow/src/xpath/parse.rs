@@ -53,7 +53,7 @@ impl<'a> Parser<'a> {
         } else if let Some(quote) = self.rest.chars().next().filter(|first| "'\"".contains(*first)) {
             let length = self.rest[1..].find(quote).ok_or("a string has no end")?;
             Ok(Expr::Text(self.take(length + 2)[1..=length].into()))
-        } else if self.rest.strip_prefix('.').unwrap_or(self.rest).starts_with(|c: char| c.is_ascii_digit()) {
+        } else if self.rest.trim_prefix('.').starts_with(|c: char| c.is_ascii_digit()) {
             let digits =
                 self.take(self.rest.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(self.rest.len()));
             digits.parse().map(Expr::Number).map_err(|_| format!("{digits} is not a number"))

@@ -105,7 +105,7 @@ impl Outlet for Node {
             DatabaseAction::Commit | DatabaseAction::Rollback => ("end", &[][..]),
         };
         let values: String = values.iter().map(|value| format!(" | {}", value.literal())).collect();
-        self.requests.push(format!("{}{text}{values}", request.source.map(|it| format!("{it}: ")).unwrap_or_default()));
+        self.requests.push(format!("{}{text}{values}", request.source.map_or_default(|it| format!("{it}: "))));
         self.reply.clone().map_or_else(|| self.session.execute(request), Ok)
     }
 

@@ -140,7 +140,7 @@ fn lay_out(registers: &Registers, mut columns: &[Text], tables: &[Fetched]) -> R
         for (asked_at, &name) in table.names.iter().enumerate() {
             let name = text(registers.get(name), "a column's name")?;
             let is_it = |column: &Text| column.eq_ignore_ascii_case(&name);
-            let in_place = Some(asked_at).filter(|_| !table.all && own.len() == table.names.len());
+            let in_place = (!table.all && own.len() == table.names.len()).then_some(asked_at);
             if let Some(at) = in_place.filter(|&at| is_it(&own[at])).or_else(|| own.iter().position(is_it)).or(in_place)
             {
                 layout[start + at] = Some((place, name));

@@ -115,9 +115,9 @@ mod tests {
         let evaluate = |n: i64| {
             let vm = &mut Vm::default();
             let message = Assembly::new(&mut vm.tree);
-            assert!(matches!(path.evaluate(vm, message, &mut Alone), Ok(Evaluated::Missing { .. })));
+            std::assert_matches!(path.evaluate(vm, message, &mut Alone), Ok(Evaluated::Missing { .. }));
             let field = vm.tree.append_value(message.local_environment, "n", n);
-            assert!(matches!(path.evaluate(vm, message, &mut Alone), Ok(Evaluated::Field(found)) if found == field));
+            std::assert_matches!(path.evaluate(vm, message, &mut Alone), Ok(Evaluated::Field(found)) if found == field);
             sum.evaluate(vm, message, &mut Alone).unwrap().value(&mut vm.tree).unwrap()
         };
         let sums = std::thread::scope(|scope| {

@@ -23,7 +23,7 @@ impl Vm {
         self.safe_point();
         let like = self.with_field(self.cursor(like), |tree, like| Ok((tree.kind(like), tree.domain(like))))?;
         let holder = like.map(|(kind, domain)| self.tree.new_loose(Name::NONE, kind, domain));
-        self.set_cursor(dst, holder.map(|holder| Cursor::at(&self.tree, holder, false)).unwrap_or_default());
+        self.set_cursor(dst, holder.map_or_default(|holder| Cursor::at(&self.tree, holder, false)));
         Ok(())
     }
 

@@ -48,10 +48,7 @@ impl Recorder {
     pub fn site(&self, frame: &Frame) -> Option<Site> {
         self.is_on.then(|| {
             let scope = frame.chunk.scopes.iter().rfind(|(from, _)| (*from as usize) < frame.pc);
-            Site {
-                locals: scope.map(|scope| scope.1.clone()).unwrap_or_default(),
-                frame: (frame.base, frame.field_base),
-            }
+            Site { locals: scope.map_or_default(|scope| scope.1.clone()), frame: (frame.base, frame.field_base) }
         })
     }
 

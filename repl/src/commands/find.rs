@@ -28,7 +28,7 @@ struct Search<'a> {
 
 impl Shell {
     pub(super) fn find_command(&mut self, text: &str) -> Done {
-        let text = text.strip_prefix('\'').and_then(|text| text.strip_suffix('\'')).unwrap_or(text);
+        let text = text.strip_circumfix('\'', '\'').unwrap_or(text);
         let here = self.field("")?;
         let (top, namespaces) = (self.path_of(here)?, self.session.namespaces());
         let mut search = Search {

@@ -37,7 +37,7 @@ fn known_text_converts_both_ways() {
 #[test]
 fn every_assigned_byte_of_a_single_byte_page_returns() {
     for (ccsid, table) in tables::PAGES {
-        assert!(matches!(table.chars().count(), 128 | 256), "{ccsid}");
+        std::assert_matches!(table.chars().count(), 128 | 256, "{ccsid}");
         let page = page(ccsid.into());
         let assigned: Vec<u8> = (0..=255).filter(|&byte| page.decode(&[byte]).is_ok()).collect();
         assert!(assigned.len() >= 128);

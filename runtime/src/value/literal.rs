@@ -2,7 +2,7 @@
 //!
 //! Every function appends UTF-8 to a buffer.
 
-use std::fmt;
+use std::fmt::{self, NumBuffer};
 use std::io::Write;
 
 use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
@@ -77,7 +77,7 @@ pub fn write_integer(out: &mut Vec<u8>, number: i64) {
 }
 
 fn write_long_integer(out: &mut Vec<u8>, number: i64) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    out.extend_from_slice(number.format_into(&mut NumBuffer::new()).as_bytes());
 }
 
 /// Writes up to eight digits, with up to six of them after a point, or gives false. It takes no loop and no call.
@@ -126,8 +126,8 @@ pub fn write_padded(out: &mut Vec<u8>, number: u32, width: usize) {
     if width == 2 && number < 100 {
         return out.extend_from_slice(&[b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]);
     }
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(number).as_bytes();
+    let mut buffer = NumBuffer::new();
+    let digits = number.format_into(&mut buffer).as_bytes();
     out.resize(out.len() + width.saturating_sub(digits.len()), b'0');
     out.extend_from_slice(digits);
 }

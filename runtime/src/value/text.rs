@@ -313,7 +313,7 @@ impl UnitIndex<'_> {
 
 pub(super) fn extend_marks(marks: &mut Vec<u32>, bytes: &[u8]) {
     let mut units = marks[marks.len() - 1];
-    for step in bytes[(marks.len() - 1) * MARK_STEP..].chunks_exact(MARK_STEP) {
+    for step in bytes[(marks.len() - 1) * MARK_STEP..].as_chunks::<MARK_STEP>().0 {
         units = units.saturating_add(count_units(step) as u32);
         marks.push(units);
     }

@@ -1,6 +1,8 @@
 //! Casts to and from CHARACTER without clauses. The text is the value's literal; keyword and quotes are optional
 //! on the way in, and white space around it is dropped.
 
+use std::fmt::NumBuffer;
+
 use esql_runtime::domain::from_hex;
 use esql_runtime::value::literal::write_literal;
 use esql_runtime::{Decimal, Result, Text, Type, Value};
@@ -16,7 +18,7 @@ pub(super) fn spell(context: &mut Context, source: &Value) -> Result<Value> {
 
 #[inline]
 pub fn integer_text(number: i64) -> Text {
-    itoa::Buffer::new().format(number).into()
+    number.format_into(&mut NumBuffer::new()).into()
 }
 
 /// An optional sign and decimal digits, and nothing else.
@@ -90,7 +92,7 @@ fn hex_integer(text: &str) -> Option<i64> {
 
 /// What is between the quotes of `keyword '...'`, or else the text as it is.
 fn unquoted<'a>(text: &'a str, keyword: &str) -> &'a str {
-    let inner = || after_keyword(text, keyword)?.strip_prefix('\'')?.strip_suffix('\'');
+    let inner = || after_keyword(text, keyword)?.strip_circumfix('\'', '\'');
     inner().unwrap_or(text)
 }
 

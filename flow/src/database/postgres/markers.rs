@@ -2,7 +2,7 @@
 
 /// The statement, and how many markers it has. `??` is the operator `?`, and `{call p(?)}` loses its braces.
 pub(super) fn numbered(sql: &str) -> (String, usize) {
-    let mut rest = sql.trim().strip_prefix('{').and_then(|call| call.strip_suffix('}')).unwrap_or(sql);
+    let mut rest = sql.trim().strip_circumfix('{', '}').unwrap_or(sql);
     let (mut numbered, mut count) = (String::with_capacity(sql.len()), 0);
     while !rest.is_empty() {
         let (token, after) = rest.split_at(token_length(rest));

@@ -164,7 +164,7 @@ fn query(client: &mut Client, prepared: &Prepared, values: &[Value]) -> Faulty<(
     while let Some(row) = found.next().map_err(fault)? {
         for (place, column) in prepared.columns.iter().enumerate() {
             let Received(value) = row.try_get(place).map_err(|error| {
-                let cause = error.into_source().map(|cause| cause.to_string()).unwrap_or_default();
+                let cause = error.into_source().map_or_default(|cause| cause.to_string());
                 DatabaseFault::new("07006", format!("the column {column} {cause}"))
             })?;
             rows.values.push(value);
@@ -187,7 +187,7 @@ fn moves_savepoints(sql: &str) -> bool {
 fn fault(error: postgres::Error) -> Box<DatabaseFault> {
     error.as_db_error().map_or_else(
         || {
-            let cause = std::error::Error::source(&error).map(|cause| format!(": {cause}")).unwrap_or_default();
+            let cause = std::error::Error::source(&error).map_or_default(|cause| format!(": {cause}"));
             DatabaseFault::new("08S01", format!("{error}{cause}"))
         },
         server_fault,

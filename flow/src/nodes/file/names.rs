@@ -111,7 +111,7 @@ pub fn wildcard_match(pattern: &str, name: &str) -> Option<String> {
             }
         }
     }
-    Some(star.map(|(_, taken)| name[taken].iter().collect()).unwrap_or_default())
+    Some(star.map_or_default(|(_, taken)| name[taken].iter().collect()))
 }
 
 impl Disposal {

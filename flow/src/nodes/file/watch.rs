@@ -70,7 +70,8 @@ impl Watch {
                 }
             };
             if metadata.is_file() && !self.stuck.contains(entry.path()) {
-                let (look, is_in_transit) = (Look::of(&metadata), is_named(entry.path(), 2, TRANSIT_IN));
+                let look = Look(metadata.modified().ok(), metadata.len());
+                let is_in_transit = is_named(entry.path(), 2, TRANSIT_IN);
                 let since = before.get(entry.path()).filter(|seen| seen.0 == look).map(|seen| seen.1);
                 self.seen.insert(entry.path().into(), (look, since.unwrap_or(now)));
                 if since.is_some_and(|since| now - since >= settle) {

@@ -42,7 +42,7 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
     let mut edits = Vec::new();
     for (header, property, table) in HEADERS {
         let mut fields = Vec::new();
-        for row in table.map(|table| setup.table(table)).unwrap_or_default() {
+        for row in table.map_or_default(|table| setup.table(table)) {
             let (name, value) = (row.cell("name"), row.cell("value"));
             let content = match row.cell("type").to_ascii_lowercase().as_str() {
                 "" | "value" => Content::Text(value.into()),

@@ -105,7 +105,7 @@ impl HttpRequest {
             let host = url.find("://").map_or(0, |at| at + 3);
             url.truncate(url[host..].find(['/', '?']).map_or(url.len(), |at| host + at));
             // Without the slash, the path could name another host.
-            url.extend(["/", path.strip_prefix('/').unwrap_or(&path)]);
+            url.extend(["/", path.trim_prefix('/')]);
         }
         let query = overrides.map_or(Ok(None), |from| tree.child_named(from, "QueryString"))?;
         let mut at = query.map_or(Ok(None), |query| tree.first_child(query))?;

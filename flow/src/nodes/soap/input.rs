@@ -44,7 +44,7 @@ pub fn build(setup: &mut Setup) -> Option<Box<dyn Node>> {
     setup.ignore(&["transactionMode", "treatSecurityExceptionsAsNormal"]);
     let (wsdl, options) = super::service(setup)?;
     let (extracts, prefix) = (setup.flag("extractSOAPBody", false), setup.text("labelPrefix").unwrap_or_default());
-    let format = fault_format(wsdl.as_ref().map(|wsdl| wsdl.version).unwrap_or_default());
+    let format = fault_format(wsdl.as_ref().map_or_default(|wsdl| wsdl.version));
     let node = SoapInput {
         wsdl,
         options,

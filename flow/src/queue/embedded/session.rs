@@ -263,7 +263,7 @@ impl EmbeddedSession {
             .store
             .database
             .write(Durability::Written, move |connection| insert::staged(connection, &puts, &holder));
-        fits.and_then(|fits| fits.then_some(()).ok_or_else(insert::too_many))
+        fits.and_then(|fits| fits.ok_or_else(insert::too_many))
             .inspect_err(|error| self.work.fault = Some(error.clone()))
     }
 

@@ -1,6 +1,6 @@
 //! Decimals to and from text, and FLOAT, which goes by way of text.
 
-use std::fmt;
+use std::fmt::{self, NumBuffer};
 use std::io::Write;
 
 use super::{Decimal, POWERS_OF_TEN, Rounding, wide};
@@ -81,8 +81,8 @@ impl Decimal {
 
     fn write_any_plain(&self, out: &mut Vec<u8>) -> Result<()> {
         let (coefficient, scale) = self.parts().ok_or_else(|| self.no_plain_form())?;
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(coefficient.unsigned_abs()).as_bytes();
+        let mut buffer = NumBuffer::new();
+        let digits = coefficient.unsigned_abs().format_into(&mut buffer).as_bytes();
         let places = scale.max(0) as usize;
         let (whole, fraction) = digits.split_at(digits.len().saturating_sub(places));
         let zeros = if scale < 0 && coefficient != 0 { -scale as usize } else { places - fraction.len() };
@@ -141,8 +141,8 @@ impl Decimal {
         let Some((coefficient, scale)) = self.parts() else {
             return spelling.append(format_args!("{sign}{}", if self.is_nan() { "NaN" } else { "Infinity" }));
         };
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(coefficient.unsigned_abs());
+        let mut buffer = NumBuffer::new();
+        let digits = coefficient.unsigned_abs().format_into(&mut buffer);
         let exponent = digits.len() as i32 - 1 - scale;
         let scientific = scale < 0 || exponent < -6;
         if !scientific && exponent < 0 {

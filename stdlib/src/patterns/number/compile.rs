@@ -37,7 +37,7 @@ impl Reader<'_> {
         let written = if self.eat(";") && !self.at_options() { Some(self.subpattern()?.0) } else { None };
         // A negative subpattern that looks like the positive one would lose the sign.
         let negative = written.filter(|negative| *negative != positive).unwrap_or_else(|| Affixes {
-            prefix: format!("-{}", positive.prefix.strip_prefix('+').unwrap_or(&positive.prefix)),
+            prefix: format!("-{}", positive.prefix.trim_prefix('+')),
             suffix: positive.suffix.clone(),
         });
         let (mut group_separator, mut decimal_separator) = (None, String::from("."));
@@ -120,7 +120,7 @@ impl Reader<'_> {
     /// An E with no digits after it, as in `0.00EUR`, starts the suffix.
     fn exponent(&mut self) -> Option<Exponent> {
         let after_letter = self.rest.strip_prefix(['E', 'e'])?;
-        if !after_letter.strip_prefix(['+', '-']).unwrap_or(after_letter).starts_with(['0', '#']) {
+        if !after_letter.trim_prefix(['+', '-']).starts_with(['0', '#']) {
             return None;
         }
         let (letter, always_signed) = (self.next()?, self.run_of(&['+', '-']) == "+");

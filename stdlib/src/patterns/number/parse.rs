@@ -26,7 +26,7 @@ impl NumberPattern {
             move |character| padding.is_some_and(|padding| padding.fill == character)
         };
         let text = text.trim_start_matches(fill(Place::BeforePrefix)).trim_end_matches(fill(Place::AfterSuffix));
-        let text = text.strip_prefix(&affixes.prefix)?.strip_suffix(&affixes.suffix)?;
+        let text = text.strip_circumfix(&affixes.prefix, &affixes.suffix)?;
         let text = text.trim_start_matches(fill(Place::AfterPrefix)).trim_end_matches(fill(Place::BeforeSuffix));
         let text = text.strip_prefix('+').filter(|_| *affixes == Affixes::default()).unwrap_or(text);
 

@@ -3,6 +3,8 @@
 //! Prefixes come only from declarations in the tree. Without one, `NS1`, `NS2` and so on are declared where they are
 //! needed ("XML parsers namespace support").
 
+use std::fmt::NumBuffer;
+
 use super::{NO_NAMESPACE, ill_formed, values, without_form};
 use crate::domain::xml::chars::{self, CHUNK};
 use crate::domain::xml::find_repeat;
@@ -255,7 +257,7 @@ impl TagWriter {
     fn generate_prefix(&mut self, namespace: Atom, names: &mut Names) -> Result<Atom> {
         loop {
             self.prefixes_generated += 1;
-            let prefix = names.intern(&["NS", itoa::Buffer::new().format(self.prefixes_generated)].concat());
+            let prefix = names.intern(&["NS", self.prefixes_generated.format_into(&mut NumBuffer::new())].concat());
             if let Some(reason) = forbidden_binding(prefix, namespace) {
                 return Err(ill_formed(reason));
             }
