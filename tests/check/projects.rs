@@ -148,7 +148,8 @@ fn a_descriptor_may_be_deep_but_not_endlessly_wide() {
     let deep = format!("<a>{}{}</a>", "<b>".repeat(60_000), "</b>".repeat(60_000));
     let wide = format!("<a {}/>", (0..6_000).map(|n| format!("a{n}='' ")).collect::<String>());
     let checked = |text: &str| {
-        esql(folder(&[("App/application.descriptor", text), ("App/main.esql", &module("Main", "'a'"))]), "check App")
+        let root = folder(&[("App/application.descriptor", text), ("App/main.esql", &module("Main", "'a'"))]);
+        esql(root.path(), "check App")
     };
     assert_eq!(checked(&deep).errors, "checked 1 file: 0 errors, 0 warnings\n");
     let refused = checked(&wide);
