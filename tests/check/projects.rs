@@ -153,5 +153,5 @@ fn a_descriptor_may_be_deep_but_not_endlessly_wide() {
     };
     assert_eq!(checked(&deep).errors, "checked 1 file: 0 errors, 0 warnings\n");
     let refused = checked(&wide);
-    assert!(format!("{}{}", refused.output, refused.errors).contains("attributes limit"), "{}", refused.errors);
+    assert!(format!("{}{}", refused.output, refused.errors).contains("too many attributes"), "{}", refused.errors);
 }
