@@ -244,3 +244,20 @@ fn no_form_of_assignment_changes_a_constant_row() {
         assert_eq!(program.diagnostics().map(|error| error.code).collect::<Vec<_>>(), ["read-only"], "{statement}");
     }
 }
+
+#[test]
+fn a_path_keeps_the_values_that_it_read_before_a_call() {
+    let next = "CREATE FUNCTION next(INOUT i INTEGER) RETURNS INTEGER BEGIN SET i = i + 1; RETURN 7; END;";
+    for (statement, wanted) in [
+        ("SET r.a[i] = next(i)", "<r><a>7</a></r>"),
+        ("SET r.a[i + 0] = next(i)", "<r><a>7</a></r>"),
+        ("SET r.a[<i] VALUE = next(i)", "<r><a>7</a></r>"),
+        ("CREATE FIELD r.a[i] VALUE next(i)", "<r><a>7</a></r>"),
+        ("SET r.a[i].{'b' || CAST(next(i) AS CHARACTER)} = i", "<r><a>0<b7>2</b7></a></r>"),
+    ] {
+        let main = format!(
+            "DECLARE i INTEGER 1; SET OutputRoot.XMLNSC.r.a = 0; DECLARE r REFERENCE TO OutputRoot.XMLNSC.r; {statement};"
+        );
+        assert_eq!(run(&mut Vm::default(), &program(next, &main), "<m/>").as_deref(), Ok(wanted), "{statement}");
+    }
+}

@@ -221,6 +221,8 @@ struct Compiler<'s> {
     has_handlers: bool,
     /// In the text given to EVAL, whose names must not become symbols.
     in_eval: bool,
+    /// The current statement calls a routine, which may change a variable that one of its paths has read.
+    calls_routine: bool,
     joins: u32,
 }
 
@@ -257,6 +259,7 @@ impl<'s> Compiler<'s> {
             diagnostics: Vec::new(),
             has_handlers: false,
             in_eval: false,
+            calls_routine: false,
             joins: 0,
         }
     }

@@ -246,13 +246,18 @@ impl Compiler<'_> {
         let index = match &step.index {
             Index::None | Index::All | Index::Forward(None) => StepIndex::First,
             Index::Backward(None) => StepIndex::Last,
-            Index::Forward(Some(n)) => match self.value(n)?.operand {
+            Index::Forward(Some(n)) => match self.step_value(n)?.operand {
                 one if self.constant_value(one) == Some(&Value::Integer(1)) => StepIndex::First,
                 n => StepIndex::FromStart(n),
             },
-            Index::Backward(Some(n)) => StepIndex::FromEnd(self.value(n)?.operand),
+            Index::Backward(Some(n)) => StepIndex::FromEnd(self.step_value(n)?.operand),
         };
         Ok(self.simplest_step(GeneralStep { namespace, local, kind, index }))
+    }
+
+    /// A path is followed after the rest of its statement is computed, yet `SET a[i] = f(i)` means the `i` of before.
+    fn step_value(&mut self, expr: &Expr) -> Compiling<Typed> {
+        if self.calls_routine { self.stable_value(expr) } else { self.value(expr) }
     }
 
     pub(super) fn simplest_step(&self, step: GeneralStep) -> Step {
@@ -287,7 +292,7 @@ impl Compiler<'_> {
         {
             return Ok(self.constant(value).operand);
         }
-        Ok(self.value(kind)?.operand)
+        Ok(self.step_value(kind)?.operand)
     }
 
     fn fixed_part(&mut self, text: &str) -> NamePart {
@@ -295,7 +300,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn computed_part(&mut self, expr: &Expr) -> Compiling<NamePart> {
-        self.value(expr).map(|value| self.name_part(value))
+        self.step_value(expr).map(|value| self.name_part(value))
     }
 
     fn variable_name_part(&mut self, name: &Ident) -> Compiling<NamePart> {

@@ -1,5 +1,6 @@
 //! Blocks, the handlers that they declare, and the choice among statements.
 
+use esql_grammar::Part;
 use esql_grammar::ast::{SqlState, Statement, StatementKind};
 
 use super::control::Enclosing;
@@ -35,7 +36,10 @@ impl Compiler<'_> {
             }
             let (mark, locals, enclosing, row) =
                 (self.mark(), self.scope.locals.len(), self.enclosing.len(), self.scope.row);
+            let outer_calls = self.calls_routine;
+            self.calls_routine = self.has_routine_call(statement);
             _ = self.statement(statement);
+            self.calls_routine = outer_calls;
             if !matches!(statement.kind, StatementKind::Declare(_)) {
                 self.scope.locals.truncate(locals);
                 self.release(mark);
@@ -47,6 +51,17 @@ impl Compiler<'_> {
         if !handlers.is_empty() {
             self.handlers(&handlers, &ends);
         }
+    }
+
+    /// In the statement itself, and not in a block of it.
+    fn has_routine_call(&self, statement: &Statement) -> bool {
+        let mut found = false;
+        statement.for_each_part(&mut |part| match part {
+            Part::Expr(expr) => found |= self.may_run_esql(expr),
+            Part::Path(path) => path.for_each_expr(&mut |expr| found |= self.may_run_esql(expr)),
+            Part::Block(_) => {}
+        });
+        found
     }
 
     /// Handlers' bodies follow their scope, so that their registers are above those of all its variables.
